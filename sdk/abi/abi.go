@@ -1,0 +1,82 @@
+// Package abi holds the calls and messages between host and plugin, which docs/abi.md specifies.
+// Plugin authors need only packages sdk and sdk/guest.
+package abi
+
+import "github.com/caisson-dts/caisson/sdk"
+
+// Major is the version in the name of the marker export. Within it, things are only added.
+const Major = 1
+
+// The names that a module exports, and the module that it imports from.
+const (
+	MarkerPrefix = "caisson_abi_v"
+	ExportBuffer = "caisson_buffer"
+	ExportCall   = "caisson_call"
+	HostModule   = "caisson"
+)
+
+// Op names a call. A call and its reply each have a head, which is JSON, and a body, which is
+// a batch. Either may be empty.
+type Op string
+
+// The calls, with the types of their heads.
+const (
+	OpDescribe       Op = "describe"        // none → sdk.Info
+	OpOpen           Op = "open"            // sdk.Config → none
+	OpClose          Op = "close"           // none → none
+	OpList           Op = "list"            // none → sdk.Listing
+	OpReadCatalog    Op = "catalog.read"    // sdk.Scope → sdk.Catalog
+	OpRenderDDL      Op = "ddl.render"      // Pairs → Renderings
+	OpApplyDDL       Op = "ddl.apply"       // Statement → none
+	OpBeginSnapshot  Op = "snapshot.begin"  // sdk.SnapshotRequest → sdk.Snapshot
+	OpSealSnapshot   Op = "snapshot.seal"   // none → none
+	OpPlanRead       Op = "read.plan"       // sdk.PlanRequest → sdk.ReadPlan
+	OpStartRead      Op = "read.start"      // sdk.ReadRequest → none
+	OpNextRows       Op = "read.next"       // BatchBounds → Progress and a batch
+	OpPrepareWrite   Op = "write.prepare"   // sdk.PrepareRequest → sdk.WritePlan
+	OpWrite          Op = "write.rows"      // sdk.WriteOptions and a batch → sdk.WriteResult
+	OpTransform      Op = "transform"       // a batch → a batch
+	OpCheckStructure Op = "check.structure" // Pairs → Verdicts
+)
+
+// Message is a call's arguments, or its reply.
+type Message struct {
+	Head, Body []byte
+}
+
+// The statuses of a reply.
+const (
+	StatusOK    = 0
+	StatusError = 1 // the head is an sdk.Error
+)
+
+// Pairs asks about objects.
+type Pairs struct {
+	Pairs []sdk.Pair `json:"pairs"`
+}
+
+// Renderings answers OpRenderDDL.
+type Renderings struct {
+	Rendered []sdk.Rendered `json:"rendered"`
+}
+
+// Verdicts answers OpCheckStructure.
+type Verdicts struct {
+	Verdicts []sdk.Verdict `json:"verdicts"`
+}
+
+// Statement asks for OpApplyDDL.
+type Statement struct {
+	SQL string `json:"sql"`
+}
+
+// BatchBounds says when a batch is full. Its last row may take it past MaxBytes.
+type BatchBounds struct {
+	MaxRows  int `json:"max_rows"`
+	MaxBytes int `json:"max_bytes"`
+}
+
+// Progress comes with each batch of a chunk.
+type Progress struct {
+	Done bool `json:"done,omitempty"`
+}

@@ -1,0 +1,180 @@
+package abi
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// Server answers calls for one instance of a plugin, in WASM and in-process alike.
+// It is not safe for concurrent use.
+type Server struct {
+	plugin   sdk.Plugin
+	host     sdk.Host
+	instance sdk.Instance
+	cursor   sdk.Cursor
+	in       sdk.Batch
+	out      sdk.BatchWriter
+}
+
+// NewServer returns a server whose instance is not yet open.
+func NewServer(plugin sdk.Plugin, host sdk.Host) *Server {
+	return &Server{plugin: plugin, host: host}
+}
+
+// Call answers one call. The reply is valid until the next.
+func (s *Server) Call(ctx context.Context, op Op, req Message) (Message, error) {
+	switch op {
+	case OpDescribe:
+		return reply(s.plugin.Info, nil)
+	case OpOpen:
+		return Message{}, s.open(ctx, req)
+	case OpClose:
+		return Message{}, s.close()
+	case OpList:
+		return serve(ctx, s, req, func(r sdk.Lister, ctx context.Context, _ none) (sdk.Listing, error) {
+			return r.List(ctx)
+		})
+	case OpReadCatalog:
+		return serve(ctx, s, req, sdk.CatalogReader.ReadCatalog)
+	case OpRenderDDL:
+		return serve(ctx, s, req, func(r sdk.DDLWriter, ctx context.Context, p Pairs) (Renderings, error) {
+			rendered, err := r.RenderDDL(ctx, p.Pairs)
+			return Renderings{rendered}, err
+		})
+	case OpApplyDDL:
+		return serve(ctx, s, req, func(r sdk.DDLWriter, ctx context.Context, st Statement) (none, error) {
+			return none{}, r.ApplyDDL(ctx, st.SQL)
+		})
+	case OpCheckStructure:
+		return serve(ctx, s, req, func(r sdk.StructureChecker, ctx context.Context, p Pairs) (Verdicts, error) {
+			verdicts, err := r.CheckStructure(ctx, p.Pairs)
+			return Verdicts{verdicts}, err
+		})
+	case OpBeginSnapshot:
+		return serve(ctx, s, req, sdk.RowReader.BeginSnapshot)
+	case OpSealSnapshot:
+		return serve(ctx, s, req, func(r sdk.RowReader, ctx context.Context, _ none) (none, error) {
+			return none{}, r.SealSnapshot(ctx)
+		})
+	case OpPlanRead:
+		return serve(ctx, s, req, sdk.RowReader.PlanRead)
+	case OpStartRead:
+		return serve(ctx, s, req, s.startRead)
+	case OpNextRows:
+		return s.withBatch(serve(ctx, s, req, s.nextRows))
+	case OpPrepareWrite:
+		return serve(ctx, s, req, sdk.RowWriter.PrepareWrite)
+	case OpWrite:
+		return serve(ctx, s, req, func(r sdk.RowWriter, ctx context.Context, opts sdk.WriteOptions) (sdk.WriteResult, error) {
+			return s.write(ctx, r, req.Body, opts)
+		})
+	case OpTransform:
+		return s.withBatch(serve(ctx, s, req, func(r sdk.Transformer, ctx context.Context, _ none) (none, error) {
+			return none{}, s.transform(ctx, r, req.Body)
+		}))
+	}
+	return Message{}, sdk.Errorf(sdk.CodeUnsupported, "the call %q is unknown", op)
+}
+
+type none struct{}
+
+// serve decodes the head, calls a method of the role R, and encodes its result.
+func serve[R, In, Out any](ctx context.Context, s *Server, req Message, method func(R, context.Context, In) (Out, error)) (Message, error) {
+	if s.instance == nil {
+		return Message{}, sdk.Errorf(sdk.CodeInternal, "the instance is not open")
+	}
+	role, ok := s.instance.(R)
+	if !ok {
+		return Message{}, sdk.Errorf(sdk.CodeUnsupported, "the plugin lacks the role for this call")
+	}
+	var in In
+	if len(req.Head) > 0 {
+		if err := json.Unmarshal(req.Head, &in); err != nil {
+			return Message{}, sdk.Errorf(sdk.CodeInternal, "decode the call: %v", err)
+		}
+	}
+	return reply(method(role, ctx, in))
+}
+
+func reply[T any](head T, err error) (Message, error) {
+	if err != nil {
+		return Message{}, err
+	}
+	text, err := json.Marshal(head)
+	return Message{Head: text}, err
+}
+
+func (s *Server) withBatch(m Message, err error) (Message, error) {
+	if err == nil {
+		m.Body, err = s.out.Finish()
+	}
+	return m, err
+}
+
+func (s *Server) open(ctx context.Context, req Message) error {
+	if s.instance != nil {
+		return sdk.Errorf(sdk.CodeInternal, "the instance is already open")
+	}
+	cfg := sdk.Config{Host: s.host}
+	if err := json.Unmarshal(req.Head, &cfg); err != nil {
+		return sdk.Errorf(sdk.CodeInternal, "decode the call: %v", err)
+	}
+	instance, err := s.plugin.Open(ctx, cfg)
+	if err == nil {
+		s.instance = instance
+	}
+	return err
+}
+
+func (s *Server) close() error {
+	instance := s.instance
+	if instance == nil {
+		return nil
+	}
+	s.instance, s.cursor = nil, nil
+	return instance.Close()
+}
+
+func (s *Server) startRead(r sdk.RowReader, ctx context.Context, req sdk.ReadRequest) (none, error) { //nolint:revive // serve passes the role first
+	cursor, err := r.Read(ctx, req)
+	if s.cursor = nil; err == nil {
+		s.cursor = cursor
+	}
+	return none{}, err
+}
+
+func (s *Server) nextRows(_ sdk.RowReader, ctx context.Context, bounds BatchBounds) (Progress, error) { //nolint:revive // serve passes the role first
+	if s.cursor == nil {
+		return Progress{}, sdk.Errorf(sdk.CodeInternal, "no chunk is being read")
+	}
+	s.out.Reset(bounds.MaxRows, bounds.MaxBytes)
+	done, err := s.cursor.Next(ctx, &s.out)
+	if done || err != nil {
+		s.cursor = nil
+	}
+	return Progress{Done: done}, err
+}
+
+func (s *Server) write(ctx context.Context, w sdk.RowWriter, body []byte, opts sdk.WriteOptions) (sdk.WriteResult, error) {
+	if err := s.in.Reset(body); err != nil {
+		return sdk.WriteResult{}, err
+	}
+	result, err := w.Write(ctx, &s.in, opts)
+	if err == nil {
+		err = s.in.Err()
+	}
+	return result, err
+}
+
+func (s *Server) transform(ctx context.Context, t sdk.Transformer, body []byte) error {
+	if err := s.in.Reset(body); err != nil {
+		return err
+	}
+	s.out.Reset(0, 0)
+	if err := t.Transform(ctx, &s.in, &s.out); err != nil {
+		return err
+	}
+	return s.in.Err()
+}

@@ -1,0 +1,171 @@
+// Package sdk is what the author of a Caisson plugin imports.
+//
+// A [Plugin] describes itself and opens instances. An instance takes on roles by implementing
+// small interfaces: [Lister], [CatalogReader], [DDLWriter], [RowReader], [RowWriter],
+// [Transformer] and [StructureChecker]. Package sdk/guest turns a Plugin into a WASM module.
+//
+// The host calls one method of an instance at a time, and owns parallelism, retries and
+// timeouts. An instance therefore holds at most one connection and starts no goroutines: in
+// WASM, a blocking call to the host stops them all.
+package sdk
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+)
+
+// Plugin is a connector, a transform or a checker.
+type Plugin struct {
+	Info Info
+	// Open starts an instance, which must implement every role in Info.Roles.
+	// A connector connects here. It never reconnects by itself: that would lose a snapshot.
+	Open func(ctx context.Context, cfg Config) (Instance, error)
+}
+
+// Instance is an open plugin.
+type Instance interface {
+	// Close releases the instance. Work that was not committed is abandoned.
+	Close() error
+}
+
+// Info is a plugin's description of itself.
+type Info struct {
+	Name     string    `json:"name"`
+	Version  string    `json:"version"`
+	Summary  string    `json:"summary,omitempty"`
+	Roles    []Role    `json:"roles"`
+	Settings []Setting `json:"settings,omitempty"`
+	Wants    Wants     `json:"wants,omitzero"`
+}
+
+// Role names one of the interfaces that an instance may implement.
+type Role string
+
+// The roles.
+const (
+	RoleList           Role = "list"            // [Lister]
+	RoleCatalog        Role = "catalog"         // [CatalogReader]
+	RoleDDL            Role = "ddl"             // [DDLWriter]
+	RoleReadRows       Role = "read_rows"       // [RowReader]
+	RoleWriteRows      Role = "write_rows"      // [RowWriter]
+	RoleTransform      Role = "transform"       // [Transformer]
+	RoleCheckStructure Role = "check_structure" // [StructureChecker]
+)
+
+// Wants lists the capabilities that a connector asks for. Transforms and checkers get none.
+type Wants struct {
+	// Network asks to dial the host and port of the endpoint's URL.
+	Network bool `json:"network,omitempty"`
+	// DefaultPort is used when the URL has no port.
+	DefaultPort int `json:"default_port,omitempty"`
+	// File asks for the file in the endpoint's URL. The host holds an exclusive lock on the
+	// whole file while the task runs, and opens only one instance on it.
+	File bool `json:"file,omitempty"`
+	// FileSuffixes name further files beside it, such as "-journal".
+	FileSuffixes []string `json:"file_suffixes,omitempty"`
+}
+
+// Setting describes one key of the plugin's [plugins.NAME] section.
+type Setting struct {
+	Name     string          `json:"name"`
+	Type     SettingType     `json:"type"`
+	Summary  string          `json:"summary,omitempty"`
+	Default  json.RawMessage `json:"default,omitempty"`
+	Required bool            `json:"required,omitempty"`
+	// Secret values are masked in every message that comes out of the plugin.
+	Secret bool `json:"secret,omitempty"`
+}
+
+// SettingType is the JSON type of a setting.
+type SettingType string
+
+// The setting types.
+const (
+	SettingString  SettingType = "string"
+	SettingInt     SettingType = "int"
+	SettingBool    SettingType = "bool"
+	SettingStrings SettingType = "strings"
+	SettingJSON    SettingType = "json"
+)
+
+// Config is what an instance is opened with.
+type Config struct {
+	// Endpoint is nil for transforms and checkers.
+	Endpoint *Endpoint `json:"endpoint,omitempty"`
+	// Settings is a JSON object. The host has checked names and types, and filled in defaults.
+	Settings json.RawMessage `json:"settings,omitempty"`
+	// MaxRowBytes is the task's limit. A reader refuses a larger row with [CodeLimit],
+	// if it can, before it allocates room for it. Zero means no limit.
+	MaxRowBytes int `json:"max_row_bytes,omitempty"`
+	// Host is the plugin's only way out.
+	Host Host `json:"-"`
+}
+
+// DecodeSettings stores the settings in the struct that v points to, as [json.Unmarshal] does.
+func (c Config) DecodeSettings(v any) error {
+	if len(c.Settings) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(c.Settings, v); err != nil {
+		return &Error{Code: CodeConfig, Message: fmt.Sprintf("read settings: %v", err)}
+	}
+	return nil
+}
+
+// Endpoint is the database that a connector is to use.
+type Endpoint struct {
+	// Writable is set for the target of a copy. A file is created only then.
+	Writable bool   `json:"writable,omitempty"`
+	Scheme   string `json:"scheme,omitempty"`
+	Host     string `json:"host,omitempty"`
+	Port     int    `json:"port,omitempty"`
+	User     string `json:"user,omitempty"`
+	Password string `json:"password,omitempty"`
+	Database string `json:"database,omitempty"`
+	// Path is where a file connector finds its file.
+	Path string `json:"path,omitempty"`
+	// Params are the URL's query parameters, less those for TLS. Refuse one you do not know.
+	Params  map[string]string `json:"params,omitempty"`
+	TLS     TLSUse            `json:"tls,omitempty"`
+	AppName string            `json:"app_name,omitempty"`
+}
+
+// TLSUse tells a connector whether to call [Conn.StartTLS]. The host verifies certificates.
+type TLSUse string
+
+// The uses of TLS.
+const (
+	TLSOff      TLSUse = ""
+	TLSPrefer   TLSUse = "prefer" // if the server offers it
+	TLSRequired TLSUse = "require"
+)
+
+// Host is what the host lends to an instance.
+type Host interface {
+	// Dial connects to "host:port", which must have been granted.
+	Dial(ctx context.Context, address string) (Conn, error)
+	// Log writes one line to the task's log.
+	Log(level Level, message string)
+}
+
+// Conn is a TCP connection held by the host. It is not buffered, and each Read or Write is a
+// call to the host. Deadlines are ignored: the host enforces the task's own.
+type Conn interface {
+	net.Conn
+	// StartTLS upgrades the connection in place. When TLS is required, the host refuses to
+	// send more than 64 bytes before this call.
+	StartTLS() error
+}
+
+// Level is the severity of a log line.
+type Level int
+
+// The levels.
+const (
+	LevelDebug Level = iota
+	LevelInfo
+	LevelWarn
+	LevelError
+)
