@@ -220,3 +220,6 @@ func (f *Filter) Refs() []Ref { return slices.Clone(f.refs) }
 // Ineffective returns the entries that were left out as they can match nothing:
 // unknown words, and system schemas in a do list.
 func (f *Filter) Ineffective() []*Error { return slices.Clone(f.ineffective) }
+
+// NoStructures reports whether do_structures has only unknown words.
+func (f *Filter) NoStructures() bool { return f.structures != nil && len(f.structures) == 0 }

@@ -1,0 +1,66 @@
+package task
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+var plainName = regexp.MustCompile(`^[\w. -]{1,64}$`)
+
+// shown returns a name for a message. What looks like no name may be a piece
+// of a URL or of a password on a broken line, and is left out.
+func shown(name string) string {
+	if plainName.MatchString(name) {
+		return name
+	}
+	return "(not shown)"
+}
+
+// nearest returns the known name closest to name, and whether it is close
+// enough to be what was meant.
+func nearest(name string, known []string) (best string, near bool) {
+	name = shown(name)
+	least := -1
+	for _, candidate := range known {
+		if d := levenshtein.ComputeDistance(name, candidate); least < 0 || d < least {
+			best, least = candidate, d
+		}
+	}
+	return best, least >= 0 && least <= max(1, (len(best)+1)/3)
+}
+
+func unknownSection(name string) string {
+	known := []string{"plugins.NAME"}
+	for _, k := range keys {
+		known = append(known, k.section)
+	}
+	best, _ := nearest(name, slices.Compact(known))
+	return fmt.Sprintf("unknown section; the nearest known one is [%s]", best)
+}
+
+func unknownKey(section, name string) string {
+	var siblings, homes []string
+	for _, k := range keys {
+		switch {
+		case k.status == retired || k.status == removed:
+		case k.section == section:
+			siblings = append(siblings, k.name)
+		case k.name == name:
+			homes = append(homes, "["+k.section+"]")
+		}
+	}
+	best, near := nearest(name, siblings)
+	switch {
+	case near:
+		return fmt.Sprintf("unknown key; did you mean %s?", best)
+	case len(homes) > 0:
+		return "unknown key here; it belongs under " + strings.Join(homes, " or ")
+	case best == "":
+		return "a key must stand under a section such as [extractor]"
+	}
+	return "unknown key; the nearest known one is " + best
+}
