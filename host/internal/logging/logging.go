@@ -1,0 +1,75 @@
+// Package logging writes a task's log, one line to a record.
+package logging
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+// New returns a logger for a task's log_level. It prints the time, the level and the message.
+func New(out io.Writer, level string) *slog.Logger {
+	least := map[string]slog.Level{"error": slog.LevelError, "warn": slog.LevelWarn, "debug": slog.LevelDebug, "trace": slog.LevelDebug}[level]
+	return slog.New(&handler{out: out, least: least, mu: new(sync.Mutex)})
+}
+
+type handler struct {
+	out   io.Writer
+	least slog.Level
+	attrs string
+	mu    *sync.Mutex
+}
+
+func (h *handler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.least }
+
+func (h *handler) Handle(_ context.Context, r slog.Record) error {
+	text := r.Message + h.attrs
+	r.Attrs(func(a slog.Attr) bool {
+		text += " " + a.String()
+		return true
+	})
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_, err := fmt.Fprintf(h.out, "%s %-5s %s\n", r.Time.Format("15:04:05.000"), r.Level, OneLine(text))
+	return err
+}
+
+func (h *handler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	with := *h
+	for _, a := range attrs {
+		with.attrs += " " + a.String()
+	}
+	return &with
+}
+
+func (h *handler) WithGroup(string) slog.Handler { return h }
+
+// OneLine escapes line breaks and terminal controls, so that data cannot pass for a line of ours.
+func OneLine(text string) string {
+	var out strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 || unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			quoted := strconv.QuoteToASCII(text[:size])
+			out.WriteString(quoted[1 : len(quoted)-1])
+		} else {
+			out.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return out.String()
+}
+
+// Count returns a number with its noun, such as "1 row" or "2 rows".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

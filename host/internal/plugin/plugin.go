@@ -1,0 +1,173 @@
+// Package plugin finds plugins, grants them what a task allows, and calls them. It hides whether
+// one runs as WASM or in-process: both take the same bytes.
+package plugin
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/caisson-dts/caisson/host/internal/sandbox"
+	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/host/internal/watch"
+	"github.com/caisson-dts/caisson/sdk"
+	"github.com/caisson-dts/caisson/sdk/abi"
+)
+
+// Bundled is a plugin that comes with the program.
+type Bundled struct {
+	// Native is the plugin's source, linked in. Its name is the plugin's.
+	Native sdk.Plugin
+	// WASM returns its built module. If it is nil, Native runs in-process, with no sandbox.
+	WASM func() ([]byte, error)
+}
+
+// Loader loads the plugins of one task, each once.
+type Loader struct {
+	Bundled  []Bundled
+	Sections map[string]task.Plugin
+	// Lenient makes an unknown setting a warning, as it is in INI.
+	Lenient       bool
+	Limits        task.Limits
+	CacheDir      string
+	Interruptible bool
+	Board         *watch.Board
+	Log           *slog.Logger
+
+	loaded map[string]*Plugin
+}
+
+// Plugin is a loaded plugin.
+type Plugin struct {
+	// Name is the one that the task uses.
+	Name   string
+	Info   sdk.Info
+	loader *Loader
+	native sdk.Plugin
+	module *sandbox.Module
+
+	mu sync.Mutex
+	// spare is the instance that described the plugin, kept to save starting another.
+	spare *Instance
+}
+
+// Load returns the plugin that the task calls name, and checks that it has the roles.
+func (l *Loader) Load(ctx context.Context, name string, roles ...sdk.Role) (*Plugin, error) {
+	name = strings.ToLower(name)
+	p, ok := l.loaded[name]
+	if !ok {
+		p = &Plugin{Name: name, loader: l}
+		if err := p.load(ctx); err != nil {
+			p.close()
+			return nil, err
+		}
+		if l.loaded == nil {
+			l.loaded = map[string]*Plugin{}
+		}
+		l.loaded[name] = p
+	}
+	for _, role := range roles {
+		if !p.Has(role) {
+			return nil, sdk.Errorf(sdk.CodeConfig, "plugin %s cannot do this job: it lacks the role %q (it has %q)", name, role, p.Info.Roles)
+		}
+	}
+	return p, nil
+}
+
+// Close frees every plugin. Their instances must have been closed.
+func (l *Loader) Close() {
+	for _, p := range l.loaded {
+		p.close()
+	}
+}
+
+// Has reports whether the plugin declares a role.
+func (p *Plugin) Has(role sdk.Role) bool { return slices.Contains(p.Info.Roles, role) }
+
+func (p *Plugin) load(ctx context.Context) error {
+	l, label := p.loader, "plugin "+p.Name
+	wasm, err := p.find()
+	if err != nil {
+		return fmt.Errorf("%s: %w", label, err)
+	}
+	if path := l.Sections[p.Name].Path; path != "" {
+		label += " (" + path + ")"
+	}
+	if p.native.Open == nil {
+		opts := sandbox.Options{CacheDir: l.CacheDir, Interruptible: l.Interruptible, MaxMemory: l.Limits.InstanceMemory}
+		p.module, err = sandbox.Compile(ctx, wasm, opts, func() {
+			l.Log.Info("compiling plugin " + p.Name + "; later runs find it in the cache")
+		})
+		if err != nil {
+			return fmt.Errorf("%s: %w", label, err)
+		}
+	}
+	if p.spare, err = p.start(ctx, nil, label); err != nil {
+		return err
+	}
+	p.Info, err = call[sdk.Info](ctx, p.spare, abi.OpDescribe, nil)
+	return err
+}
+
+// find returns the plugin's module, or else sets p.native.
+func (p *Plugin) find() ([]byte, error) {
+	l := p.loader
+	if section := l.Sections[p.Name]; section.Path != "" {
+		return readModule(section, l.Limits.PluginFile)
+	}
+	known := slices.Collect(maps.Keys(l.Sections))
+	for _, b := range l.Bundled {
+		switch {
+		case b.Native.Info.Name != p.Name:
+			known = append(known, b.Native.Info.Name)
+		case b.WASM != nil:
+			return b.WASM()
+		default:
+			p.native = b.Native
+			return nil, nil
+		}
+	}
+	slices.Sort(known)
+	known = slices.DeleteFunc(slices.Compact(known), func(name string) bool { return name == p.Name })
+	return nil, sdk.Errorf(sdk.CodeConfig, "there is no such plugin; use one of %s, or give its .wasm file as [plugins.%s] path", strings.Join(known, ", "), p.Name)
+}
+
+func readModule(section task.Plugin, limit int64) ([]byte, error) {
+	file, err := os.Open(section.Path)
+	if err != nil {
+		return nil, sdk.Errorf(sdk.CodeConfig, "%v; check its path", err)
+	}
+	defer file.Close()
+	tooLarge := sdk.Errorf(sdk.CodeLimit, "%s is over %d MiB; raise [limits] plugin_file_mb", section.Path, limit>>20)
+	if info, err := file.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge
+	}
+	wasm, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return nil, sdk.Errorf(sdk.CodeConfig, "%v; check its path", err)
+	}
+	if int64(len(wasm)) > limit {
+		return nil, tooLarge
+	}
+	if digest := sha256.Sum256(wasm); section.SHA256 != "" && hex.EncodeToString(digest[:]) != section.SHA256 {
+		return nil, sdk.Errorf(sdk.CodePermission, "%s has the SHA-256 %x, not the task's %s; get the right file, or update sha256", section.Path, digest, section.SHA256)
+	}
+	return wasm, nil
+}
+
+func (p *Plugin) close() {
+	if p.spare != nil {
+		p.spare.free()
+	}
+	if p.module != nil {
+		p.module.Close()
+	}
+}

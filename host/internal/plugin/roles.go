@@ -1,0 +1,143 @@
+package plugin
+
+import (
+	"context"
+	"slices"
+
+	"github.com/caisson-dts/caisson/sdk"
+	"github.com/caisson-dts/caisson/sdk/abi"
+)
+
+// pairsPerCall keeps a call's time and memory flat, however large the catalog.
+const pairsPerCall = 1000
+
+// List calls [sdk.Lister].
+func (in *Instance) List(ctx context.Context) (sdk.Listing, error) {
+	return call[sdk.Listing](ctx, in, abi.OpList, nil)
+}
+
+// ReadCatalog calls [sdk.CatalogReader].
+func (in *Instance) ReadCatalog(ctx context.Context, scope sdk.Scope) (sdk.Catalog, error) {
+	return call[sdk.Catalog](ctx, in, abi.OpReadCatalog, scope)
+}
+
+// RenderDDL calls [sdk.DDLWriter].
+func (in *Instance) RenderDDL(ctx context.Context, pairs []sdk.Pair) ([]sdk.Rendered, error) {
+	return perPair(ctx, in, abi.OpRenderDDL, pairs, func(r abi.Renderings) []sdk.Rendered { return r.Rendered })
+}
+
+// ApplyDDL calls [sdk.DDLWriter].
+func (in *Instance) ApplyDDL(ctx context.Context, sql string) error {
+	_, err := call[none](ctx, in, abi.OpApplyDDL, abi.Statement{SQL: sql})
+	return err
+}
+
+// CheckStructure calls [sdk.StructureChecker].
+func (in *Instance) CheckStructure(ctx context.Context, pairs []sdk.Pair) ([]sdk.Verdict, error) {
+	verdicts, err := perPair(ctx, in, abi.OpCheckStructure, pairs, func(v abi.Verdicts) []sdk.Verdict { return v.Verdicts })
+	for _, v := range verdicts {
+		if !slices.Contains([]sdk.Outcome{sdk.Same, sdk.Missing, sdk.Different, sdk.Extra}, v.Outcome) {
+			return nil, in.broke("it gave the unknown outcome %q", v.Outcome)
+		}
+	}
+	return verdicts, err
+}
+
+func perPair[Reply, Result any](ctx context.Context, in *Instance, op abi.Op, pairs []sdk.Pair, results func(Reply) []Result) ([]Result, error) {
+	all := make([]Result, 0, len(pairs))
+	for page := range slices.Chunk(pairs, pairsPerCall) {
+		reply, err := call[Reply](ctx, in, op, abi.Pairs{Pairs: page})
+		if err != nil {
+			return nil, err
+		}
+		if got := len(results(reply)); got != len(page) {
+			return nil, in.broke("it answered %d of %d pairs", got, len(page))
+		}
+		all = append(all, results(reply)...)
+	}
+	return all, nil
+}
+
+// BeginSnapshot calls [sdk.RowReader].
+func (in *Instance) BeginSnapshot(ctx context.Context, req sdk.SnapshotRequest) (sdk.Snapshot, error) {
+	return call[sdk.Snapshot](ctx, in, abi.OpBeginSnapshot, req)
+}
+
+// SealSnapshot calls [sdk.RowReader].
+func (in *Instance) SealSnapshot(ctx context.Context) error {
+	_, err := call[none](ctx, in, abi.OpSealSnapshot, nil)
+	return err
+}
+
+// PlanRead calls [sdk.RowReader].
+func (in *Instance) PlanRead(ctx context.Context, req sdk.PlanRequest) (sdk.ReadPlan, error) {
+	plan, err := call[sdk.ReadPlan](ctx, in, abi.OpPlanRead, req)
+	if err == nil && len(plan.Chunks) == 0 {
+		err = in.broke("its plan for %s has no chunk", req.Table)
+	}
+	return plan, err
+}
+
+// StartRead opens a cursor for NextRows.
+func (in *Instance) StartRead(ctx context.Context, req sdk.ReadRequest) error {
+	_, err := call[none](ctx, in, abi.OpStartRead, req)
+	return err
+}
+
+// NextRows appends the cursor's next batch to buf, and resets batch to it.
+func (in *Instance) NextRows(ctx context.Context, bounds abi.BatchBounds, buf []byte, batch *sdk.Batch) (_ []byte, done bool, err error) {
+	progress, body, err := exchange[abi.Progress](ctx, in, abi.OpNextRows, bounds, nil)
+	if err != nil {
+		return buf, false, err
+	}
+	buf, err = in.takeBatch(body, buf, batch)
+	return buf, progress.Done, err
+}
+
+// Transform appends the transformed batch to buf, and resets batch to it. It may be rows[:0].
+func (in *Instance) Transform(ctx context.Context, rows, buf []byte, batch *sdk.Batch) ([]byte, error) {
+	_, body, err := exchange[none](ctx, in, abi.OpTransform, nil, rows)
+	if err != nil {
+		return buf, err
+	}
+	return in.takeBatch(body, buf, batch)
+}
+
+// takeBatch copies a batch out of the plugin's memory and checks every row of it.
+func (in *Instance) takeBatch(body, buf []byte, batch *sdk.Batch) ([]byte, error) {
+	buf = append(buf, body...)
+	if err := batch.Reset(buf); err != nil {
+		return buf, in.broke("%v", err)
+	}
+	if format, _ := batch.Opaque(); format != "" {
+		return buf, nil
+	}
+	for limit := in.loader.Limits.Row; batch.Next(); {
+		if row := batch.Row(); int64(batch.RowSize()) > limit {
+			return buf, sdk.Errorf(sdk.CodeLimit, "%s: row %s of %s is over %d MiB; raise [limits] row_mb", in.label, row.KeyString(), row.Shape.Table, limit>>20)
+		}
+	}
+	if err := batch.Err(); err != nil {
+		return buf, in.broke("%v", err)
+	}
+	batch.Rewind()
+	return buf, nil
+}
+
+// PrepareWrite calls [sdk.RowWriter].
+func (in *Instance) PrepareWrite(ctx context.Context, req sdk.PrepareRequest) (sdk.WritePlan, error) {
+	plan, err := call[sdk.WritePlan](ctx, in, abi.OpPrepareWrite, req)
+	if err == nil && plan.Format != "" && !slices.Contains(req.Formats, plan.Format) {
+		err = in.broke("it chose the format %q, which was not offered", plan.Format)
+	}
+	return plan, err
+}
+
+// Write calls [sdk.RowWriter] with a batch of count rows.
+func (in *Instance) Write(ctx context.Context, rows []byte, count int, opts sdk.WriteOptions) (sdk.WriteResult, error) {
+	result, _, err := exchange[sdk.WriteResult](ctx, in, abi.OpWrite, opts, rows)
+	if err == nil && result.Rows != count {
+		err = sdk.Errorf(sdk.CodeData, "%s: it wrote %d of %d rows", in.label, result.Rows, count)
+	}
+	return result, err
+}

@@ -1,0 +1,53 @@
+package sandbox
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// cacheEntries bounds the cache, as each build of a Go plugin compiles to tens of megabytes.
+const cacheEntries = 32
+
+// openCacheEntry returns the folder for a module's compiled code, or "" if there can be none.
+// It is named by content, so a changed file never meets stale code.
+func openCacheEntry(dir string, wasm []byte, interruptible bool) (entry string, warm bool) {
+	if dir == "" {
+		return "", false
+	}
+	digest := sha256.Sum256(wasm)
+	root := filepath.Join(dir, "compiled")
+	entry = filepath.Join(root, hex.EncodeToString(digest[:16]))
+	if interruptible {
+		entry += "-interruptible"
+	}
+	if files, _ := filepath.Glob(filepath.Join(entry, "*", "*")); len(files) > 0 {
+		_ = os.Chtimes(entry, time.Now(), time.Now()) // a read-only cache still serves
+		return entry, true
+	}
+	if os.MkdirAll(entry, 0o700) != nil {
+		return "", false
+	}
+	pruneCache(root)
+	return entry, false
+}
+
+func dropCacheEntry(entry string) { _ = os.RemoveAll(entry) }
+
+// pruneCache drops the entries that were used longest ago.
+func pruneCache(root string) {
+	entries, _ := os.ReadDir(root)
+	var infos []os.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			infos = append(infos, info)
+		}
+	}
+	slices.SortFunc(infos, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, info := range infos[min(cacheEntries, len(infos)):] {
+		dropCacheEntry(filepath.Join(root, info.Name()))
+	}
+}

@@ -1,0 +1,115 @@
+// Package watch lets one process see which plugins another is executing, and for how long.
+//
+// A guest in a tight loop can freeze its whole process, timers included, so the worker only
+// flips flags on a board in shared memory, and the supervisor keeps the time by sampling them.
+package watch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const maxSlots = 512
+
+// Slot is the state of one plugin instance. A nil Slot does nothing.
+type Slot struct {
+	// call counts calls, so that a sampler can tell a new one from a long one.
+	call    atomic.Uint32
+	running atomic.Bool
+	taken   atomic.Bool
+	label   [244]byte
+}
+
+// Board is a set of slots.
+type Board struct {
+	slots  *[maxSlots]Slot
+	mapped []byte
+	claim  sync.Mutex
+}
+
+const boardSize = int(unsafe.Sizeof([maxSlots]Slot{}))
+
+// NewBoard returns a board for use within one process.
+func NewBoard() *Board { return &Board{slots: new([maxSlots]Slot)} }
+
+// Share returns a board, and the nameless file by which another process can [Attach] to it.
+func Share() (*Board, *os.File, error) {
+	file, err := os.CreateTemp("", "caisson-board-")
+	if err != nil {
+		return nil, nil, fmt.Errorf("make a temporary file (set TMPDIR to a writable folder): %w", err)
+	}
+	if err := errors.Join(os.Remove(file.Name()), file.Truncate(int64(boardSize))); err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	board, err := Attach(file)
+	if err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	return board, file, nil
+}
+
+// Attach maps the board in file.
+func Attach(file *os.File) (*Board, error) {
+	mapped, err := unix.Mmap(int(file.Fd()), 0, boardSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, fmt.Errorf("map shared memory: %w", err)
+	}
+	return &Board{slots: (*[maxSlots]Slot)(unsafe.Pointer(&mapped[0])), mapped: mapped}, nil
+}
+
+// Close unmaps a shared board. Its slots must no longer be in use.
+func (b *Board) Close() error { return unix.Munmap(b.mapped) }
+
+// Claim takes a slot for an instance that messages will call label.
+func (b *Board) Claim(label string) (*Slot, error) {
+	b.claim.Lock()
+	defer b.claim.Unlock()
+	for i := range b.slots {
+		if slot := &b.slots[i]; !slot.taken.Load() {
+			clear(slot.label[:])
+			copy(slot.label[:], label)
+			slot.taken.Store(true)
+			return slot, nil
+		}
+	}
+	return nil, fmt.Errorf("a task may have %d plugin instances; lower parallel_size", maxSlots)
+}
+
+// Enter marks the start of a call.
+func (s *Slot) Enter() {
+	if s != nil {
+		s.call.Add(1)
+		s.running.Store(true)
+	}
+}
+
+// Pause stops the clock, at the end of a call or while the plugin waits for its database.
+func (s *Slot) Pause() {
+	if s != nil {
+		s.running.Store(false)
+	}
+}
+
+// Resume restarts the clock within a call.
+func (s *Slot) Resume() {
+	if s != nil {
+		s.running.Store(true)
+	}
+}
+
+// Release gives the slot back.
+func (s *Slot) Release() {
+	if s != nil {
+		s.running.Store(false)
+		s.taken.Store(false)
+	}
+}
+
+func (s *Slot) name() string { return string(bytes.TrimRight(s.label[:], "\x00")) }
