@@ -89,8 +89,8 @@ type ReadRequest struct {
 // RowWriter writes rows to a target. Several instances may write to one table at once.
 type RowWriter interface {
 	// PrepareWrite checks that rows of this shape can be written, and changes nothing. It fails
-	// with [CodeNotFound] if the table or a column is absent. It is called on any one instance,
-	// and not at all for shapes that a transform makes.
+	// with [CodeNotFound] if the table or a column is absent. It is called on any one instance.
+	// When a transform may reshape the rows, the shape has no columns.
 	PrepareWrite(ctx context.Context, req PrepareRequest) (WritePlan, error)
 	// Write applies all the rows, in order, and commits them; or it fails and applies none.
 	//
@@ -119,6 +119,9 @@ type WritePlan struct {
 	Keyless bool `json:"keyless,omitempty"`
 	// References are the tables that its foreign keys point to.
 	References []TableName `json:"references,omitempty"`
+	// AlwaysChecks is set if the account may not honour [WriteOptions.SkipForeignKeys].
+	// The host then writes the referenced tables first.
+	AlwaysChecks bool `json:"always_checks,omitempty"`
 }
 
 // WriteOptions apply to one batch.

@@ -223,3 +223,6 @@ func (f *Filter) Ineffective() []*Error { return slices.Clone(f.ineffective) }
 
 // NoStructures reports whether do_structures has only unknown words.
 func (f *Filter) NoStructures() bool { return f.structures != nil && len(f.structures) == 0 }
+
+// Ignores reports whether an ignore list has the table.
+func (f *Filter) Ignores(schema, table string) bool { return f.ignore.hasTable(schema, table) }

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"context"
 	"time"
 
 	"github.com/caisson-dts/caisson/sdk"
@@ -46,4 +47,26 @@ func (s *Sampler) Sample(elapsed time.Duration) (busiest string, err error) {
 		err = sdk.Errorf(sdk.CodeLimit, "%s ran for over %s in one call and was stopped; look for an endless loop, or raise [limits] call_timeout_secs", busiest, s.limit)
 	}
 	return busiest, err
+}
+
+// Enforce returns a context that ends when a call on the board takes longer than limit.
+// It is for a process whose plugins can be interrupted.
+func Enforce(parent context.Context, board *Board, limit time.Duration) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	go func() {
+		sampler, ticker, last := NewSampler(board, limit), time.NewTicker(Interval), time.Now()
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case now := <-ticker.C:
+				if _, err := sampler.Sample(now.Sub(last)); err != nil {
+					cancel(err)
+				}
+				last = now
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
 }

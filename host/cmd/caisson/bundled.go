@@ -1,0 +1,18 @@
+package main
+
+import (
+	"github.com/caisson-dts/caisson/host"
+	"github.com/caisson-dts/caisson/plugins/structcheck"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// bundled lists the plugins that come with the command.
+func bundled() []host.Plugin {
+	var plugins []host.Plugin
+	for _, p := range []sdk.Plugin{
+		structcheck.Plugin(),
+	} {
+		plugins = append(plugins, host.Plugin{Native: p, WASM: module(p.Info.Name)})
+	}
+	return plugins
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the build of a release.
+var version = "0.1.0-dev"
+
+func (a *app) rootCommand() *cobra.Command {
+	var config string
+	var showVersion bool
+	root := &cobra.Command{
+		Use:   "caisson [FILE]",
+		Short: "Move and verify databases",
+		Long: `Caisson moves and verifies MySQL, PostgreSQL and SQLite databases.
+
+Exit codes: 0 done or consistent, 1 failed, 2 bad usage or task file, 3 differences found.
+"caisson FILE" and "caisson -c FILE" run a task as ape-dts does: differences exit 0.`,
+		Example:       "  caisson demo\n  caisson run task.toml",
+		Args:          cobra.MaximumNArgs(1),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.RunE = func(command *cobra.Command, args []string) error {
+		switch {
+		case showVersion:
+			return printVersion(command)
+		case config != "" && len(args) > 0:
+			return errors.New("give the task file once, as FILE or as --config")
+		case config != "":
+			args = []string{config}
+		case len(args) == 0:
+			return errors.New("give a command or a task file")
+		case !exists(args[0]) && len(command.SuggestionsFor(args[0])) > 0:
+			return fmt.Errorf("%q is neither a file nor a command (did you mean %s?)", args[0], command.SuggestionsFor(args[0])[0])
+		}
+		return a.runs(func(ctx context.Context, args []string) error {
+			a.announceMode()
+			_, err := a.host.RunFile(ctx, args[0])
+			return err
+		})(command, args)
+	}
+	root.SuggestionsMinimumDistance = 2
+	flags := root.Flags()
+	flags.StringVarP(&config, "config", "c", "", "the task `FILE`")
+	flags.Bool("init", false, "forget the task's saved position first")
+	flags.BoolVarP(&showVersion, "version", "v", false, "print the version")
+	flags.BoolVar(&showVersion, "versions", false, "")
+	flags.Lookup("versions").Hidden = true
+	root.PersistentFlags().BoolVar(&a.host.InProcess, "in-process", false, "run the bundled plugins with no sandbox, to debug or measure")
+	root.AddCommand(a.runCommand(), &cobra.Command{
+		Use: "version", Short: "Print the version", Example: "  caisson version", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return printVersion(command) },
+	})
+	return root
+}
+
+func printVersion(command *cobra.Command) error {
+	_, err := fmt.Fprintln(command.OutOrStdout(), "caisson", version)
+	return err
+}
+
+func (a *app) runCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "run FILE",
+		Short:   "Run a task file, .toml or .ini",
+		Example: "  caisson run copy.toml\n  caisson run task_config.ini",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.runs(func(ctx context.Context, args []string) (err error) {
+			a.announceMode()
+			a.result, err = a.host.RunFile(ctx, args[0])
+			return err
+		}),
+	}
+}

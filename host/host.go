@@ -1,0 +1,159 @@
+// Package host runs Caisson tasks. The caisson command is a thin layer over it, and other
+// programs can embed it the same way.
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/caisson-dts/caisson/host/internal/supervisor"
+	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/host/internal/watch"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// Host runs tasks. The zero Host knows only the plugins that a task names by path, and logs nothing.
+type Host struct {
+	// Plugins are those that tasks can name with no path.
+	Plugins []Plugin
+	// Stdout takes the log, and the check results of a task that asks for them there.
+	Stdout io.Writer
+	// CacheDir keeps compiled plugins. It defaults to $CAISSON_CACHE_DIR, else to "caisson" in
+	// the user's cache folder.
+	CacheDir string
+	// Supervised runs each task in a worker process: this same program, whose main must call
+	// [Host.ServeWorker] first. Plugins then run at full speed, and every limit holds.
+	//
+	// Otherwise the task runs in this process. Plugins are compiled so that they can be
+	// interrupted, which makes them several times slower, and nothing bounds Lua's memory.
+	Supervised bool
+	// InProcess runs Plugins natively, with no sandbox, even those that have a WASM module.
+	InProcess bool
+}
+
+// Plugin is a plugin that comes with the program.
+type Plugin struct {
+	// Native is the plugin's source, linked in. Its name is the plugin's.
+	Native sdk.Plugin
+	// WASM returns its built module. If it is nil, Native runs in-process, with no sandbox.
+	WASM func() ([]byte, error)
+}
+
+// Result is how a task ended.
+type Result struct {
+	// Differs is set if a check found differences. That is not an error.
+	Differs bool `json:"differs,omitempty"`
+	// Rows counts the rows written.
+	Rows int64 `json:"rows,omitempty"`
+}
+
+// The exit codes of the caisson command.
+const (
+	ExitDone        = 0
+	ExitFailed      = 1
+	ExitUsage       = 2
+	ExitDifferences = 3
+)
+
+// ExitCode returns the exit code for what [Host.Run] returned.
+func ExitCode(result Result, err error) int {
+	switch {
+	case err != nil && sdk.AsError(err).Code == sdk.CodeConfig:
+		return ExitUsage
+	case err != nil:
+		return ExitFailed
+	case result.Differs:
+		return ExitDifferences
+	}
+	return ExitDone
+}
+
+// request is what a worker is asked to do. The file is passed whole, as a pipe can be read only once.
+type request struct {
+	Name      string
+	Text      []byte
+	CacheDir  string
+	InProcess bool
+}
+
+// RunFile runs the task in a .toml or .ini file.
+func (h *Host) RunFile(ctx context.Context, path string) (Result, error) {
+	file, err := os.Open(path)
+	var text []byte
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(file, task.MaxFileSize+1))
+	}
+	if err != nil {
+		return Result{}, sdk.Errorf(sdk.CodeConfig, "read the task file: %v", err)
+	}
+	return h.Run(ctx, path, text)
+}
+
+// Run runs a task. Messages call it name, whose extension gives the syntax of text. Paths in it
+// are relative to the working directory. An error is an [*sdk.Error].
+func (h *Host) Run(ctx context.Context, name string, text []byte) (Result, error) {
+	req := request{Name: name, Text: text, CacheDir: cmp.Or(h.CacheDir, defaultCacheDir()), InProcess: h.InProcess}
+	t, err := task.Parse(name, text, os.LookupEnv)
+	if err != nil {
+		return Result{}, classify(err)
+	}
+	stdout := cmp.Or(h.Stdout, io.Discard)
+	var result Result
+	if h.Supervised {
+		trace := io.Discard
+		if t.Runtime.LogLevel == "trace" {
+			trace = os.Stderr
+		}
+		limits := supervisor.Limits{CallTime: t.Limits.CallTimeout, Memory: t.Limits.WorkerMemory}
+		result, err = supervisor.Run[request, Result](ctx, req, limits, stdout, trace)
+	} else {
+		board := watch.NewBoard()
+		ctx, stop := watch.Enforce(ctx, board, t.Limits.CallTimeout)
+		defer stop()
+		result, err = h.run(ctx, t, req, runner{board: board, stdout: stdout, interruptible: true})
+	}
+	return result, classify(err)
+}
+
+// ServeWorker returns at once, unless this process is the worker of a supervised Host. Then it
+// runs the task and exits. Only h.Plugins matters here.
+func (h *Host) ServeWorker() {
+	if !supervisor.IsWorker() {
+		return
+	}
+	supervisor.Serve(func(ctx context.Context, req request, board *watch.Board) (Result, error) {
+		t, err := task.Parse(req.Name, req.Text, os.LookupEnv)
+		if err != nil {
+			return Result{}, classify(err)
+		}
+		result, err := h.run(ctx, t, req, runner{board: board, stdout: os.Stdout})
+		return result, classify(err)
+	})
+}
+
+func classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, ok := errors.AsType[*task.Error](err); ok {
+		return &sdk.Error{Code: sdk.CodeConfig, Message: fmt.Sprint(err)}
+	}
+	return sdk.AsError(err)
+}
+
+func defaultCacheDir() string {
+	if dir := os.Getenv("CAISSON_CACHE_DIR"); dir != "" {
+		return dir
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "caisson")
+}

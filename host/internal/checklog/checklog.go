@@ -1,0 +1,156 @@
+// Package checklog writes the files of a check, and their lines on stdout when a task asks.
+package checklog
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/caisson-dts/caisson/host/internal/logging"
+	"github.com/caisson-dts/caisson/host/internal/task"
+)
+
+// Logs are the files of one check. A failure to write is kept for [Logs.Finish].
+type Logs struct {
+	cfg                              task.Check
+	stdout                           io.Writer
+	miss, diff, sql, review, summary file
+	err                              error
+}
+
+type file struct {
+	name string
+	// logger starts the file's lines on stdout. Without one they are not shown.
+	logger          string
+	maxRows         int
+	maxBytes        int64
+	out             *os.File
+	buffer          *bufio.Writer
+	offered, stored int
+	size            int64
+}
+
+// Open removes the logs of an earlier run, so that they cannot pass for this one's.
+func Open(cfg task.Check, stdout io.Writer) (*Logs, error) {
+	l := &Logs{cfg: cfg, stdout: stdout}
+	l.miss = file{name: "miss.log", logger: "miss_logger", maxRows: cfg.MaxRows, maxBytes: cfg.FileSize}
+	l.diff = file{name: "diff.log", logger: "diff_logger", maxRows: cfg.MaxRows, maxBytes: cfg.FileSize}
+	l.summary = file{name: "summary.log", logger: "summary_logger", maxRows: 1, maxBytes: math.MaxInt64}
+	l.sql = file{name: "sql.log", logger: "sql_logger", maxRows: math.MaxInt, maxBytes: math.MaxInt64}
+	if cfg.MaxRowsSet {
+		l.sql.maxRows = cfg.MaxRows
+	}
+	if cfg.FileSizeSet {
+		l.sql.maxBytes = cfg.FileSize
+	}
+	l.review = file{name: "review.sql", maxRows: l.sql.maxRows, maxBytes: l.sql.maxBytes}
+	if err := os.MkdirAll(cfg.Dir, 0o750); err != nil {
+		return nil, l.explain(err)
+	}
+	for _, f := range l.files() {
+		if err := os.Remove(filepath.Join(cfg.Dir, f.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, l.explain(err)
+		}
+	}
+	return l, nil
+}
+
+func (l *Logs) files() []*file { return []*file{&l.miss, &l.diff, &l.sql, &l.review, &l.summary} }
+
+func (l *Logs) explain(err error) error {
+	return fmt.Errorf("write the check logs: %w; set [checker_output] check_log_dir to a writable folder", err)
+}
+
+// Miss logs a record, which is anything that encodes as JSON, of something that the target lacks.
+func (l *Logs) Miss(record any) { l.writeJSON(&l.miss, record) }
+
+// Diff logs a record of something that differs.
+func (l *Logs) Diff(record any) { l.writeJSON(&l.diff, record) }
+
+// SQL logs a repair that destroys nothing and stands on one line.
+func (l *Logs) SQL(statement string) {
+	if l.cfg.ReviseSQL {
+		l.write(&l.sql, []byte(statement))
+	}
+}
+
+// Review logs a repair that a person should read first, and why.
+func (l *Logs) Review(why, statement string) {
+	if l.cfg.ReviseSQL {
+		l.write(&l.review, []byte("-- "+logging.OneLine(why)+"\n"+statement))
+	}
+}
+
+func (l *Logs) writeJSON(f *file, record any) {
+	if f.offered > f.stored {
+		f.offered++
+		return
+	}
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(record); err != nil {
+		l.err = errors.Join(l.err, err)
+		return
+	}
+	l.write(f, bytes.TrimSuffix(line.Bytes(), []byte("\n")))
+}
+
+// write keeps the first lines: once one is over a cap, so are all that follow.
+func (l *Logs) write(f *file, line []byte) {
+	f.offered++
+	if f.offered > f.stored+1 || f.stored >= f.maxRows || int64(len(line)) >= f.maxBytes-f.size || l.err != nil {
+		return
+	}
+	if f.out == nil {
+		if f.out, l.err = os.OpenFile(filepath.Join(l.cfg.Dir, f.name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640); l.err != nil {
+			return
+		}
+		f.buffer = bufio.NewWriter(f.out)
+	}
+	f.stored, f.size = f.stored+1, f.size+int64(len(line))+1
+	_, _ = f.buffer.Write(line) // Flush reports the first error
+	_ = f.buffer.WriteByte('\n')
+	if l.cfg.StdoutOnly && f.logger != "" {
+		_, l.err = fmt.Fprintf(l.stdout, "%s - %s\n", f.logger, line)
+	}
+}
+
+func (l *Logs) closeFiles() {
+	for _, f := range l.files() {
+		if f.out != nil {
+			l.err, f.out = errors.Join(l.err, f.buffer.Flush(), f.out.Close()), nil
+		}
+	}
+}
+
+// Finish completes the summary and writes it last. failure is why the check did not finish, if so.
+func (l *Logs) Finish(s *Summary, failure error) error {
+	l.closeFiles()
+	logErr := l.err
+	if logErr != nil {
+		logErr, l.err = l.explain(logErr), nil
+	}
+	if failure == nil {
+		failure = logErr
+	}
+	s.SQL, s.Review = l.sql.offered, l.review.offered
+	for _, f := range l.files() {
+		if f.offered > f.stored {
+			s.Truncated = append(s.Truncated, f.name)
+		}
+	}
+	s.finish(failure)
+	l.writeJSON(&l.summary, s)
+	if l.closeFiles(); failure == nil && l.err != nil {
+		return l.explain(l.err)
+	}
+	return failure
+}

@@ -1,0 +1,95 @@
+package checklog
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/caisson-dts/caisson/host/internal/selection"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// Location places a finding in the source and, if routing renames it, in the target.
+type Location struct {
+	Schema       string  `json:"schema"`
+	Table        string  `json:"tb"`
+	TargetSchema *string `json:"target_schema,omitempty"`
+	TargetTable  *string `json:"target_tb,omitempty"`
+}
+
+// Locate returns the location of source, which is called target on the other side.
+func Locate(source, target sdk.TableName) Location {
+	at := Location{Schema: source.Schema, Table: source.Name}
+	if source != target {
+		at.TargetSchema, at.TargetTable = &target.Schema, &target.Name
+	}
+	return at
+}
+
+// Counts are the tallies of a table, or of a whole check.
+type Counts struct {
+	Checked int64 `json:"checked_count"`
+	Miss    int64 `json:"miss_count"`
+	Diff    int64 `json:"diff_count"`
+	Skip    int64 `json:"skip_count"`
+}
+
+func (c *Counts) add(more Counts) {
+	c.Checked, c.Miss, c.Diff, c.Skip = c.Checked+more.Checked, c.Miss+more.Miss, c.Diff+more.Diff, c.Skip+more.Skip
+}
+
+// Differs reports whether anything was found.
+func (c Counts) Differs() bool { return c.Miss+c.Diff > 0 }
+
+// TableCounts is one entry of [Summary.Tables].
+type TableCounts struct {
+	Location
+	Counts
+}
+
+// Summary is the one line of summary.log.
+type Summary struct {
+	Start      string `json:"start_time"`
+	End        string `json:"end_time"`
+	Consistent bool   `json:"is_consistent"`
+	Counts
+	SQL    int `json:"sql_count,omitempty"`
+	Review int `json:"review_count,omitempty"`
+	// Skipped has the keys of what could not be compared.
+	Skipped []string `json:"skipped,omitempty"`
+	// Truncated names the files that a cap has cut.
+	Truncated []string       `json:"truncated,omitempty"`
+	Error     string         `json:"error,omitempty"`
+	Tables    []*TableCounts `json:"tables,omitempty"`
+
+	byTable map[sdk.TableName]*TableCounts
+}
+
+// NewSummary starts the clock.
+func NewSummary() *Summary {
+	return &Summary{Start: time.Now().Format(time.RFC3339), byTable: map[sdk.TableName]*TableCounts{}}
+}
+
+// Add counts into the totals and, unless at is nil, into its table.
+func (s *Summary) Add(at *Location, counts Counts) {
+	s.add(counts)
+	if at == nil {
+		return
+	}
+	name := sdk.TableName{Schema: at.Schema, Name: at.Table}
+	if s.byTable[name] == nil {
+		s.byTable[name] = &TableCounts{Location: *at}
+	}
+	s.byTable[name].add(counts)
+}
+
+func (s *Summary) finish(failure error) {
+	s.End = time.Now().Format(time.RFC3339)
+	if failure != nil {
+		s.Error = failure.Error()
+	}
+	s.Consistent = failure == nil && !s.Differs() && s.Skip == 0
+	for _, name := range slices.SortedFunc(maps.Keys(s.byTable), selection.Compare) {
+		s.Tables = append(s.Tables, s.byTable[name])
+	}
+}

@@ -1,0 +1,149 @@
+// Package session holds what every job starts with: a task, its plugins and its two ends.
+package session
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/selection"
+	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// Session is one run of a task.
+type Session struct {
+	Task   *task.Task
+	Loader *plugin.Loader
+	Log    *slog.Logger
+	// Stdout takes results. The log may go there too.
+	Stdout io.Writer
+}
+
+// End is a source or a target, with one open instance.
+type End struct {
+	*plugin.Binding
+	*plugin.Instance
+	// Listing is zero for a target that cannot list.
+	Listing sdk.Listing
+}
+
+// Close closes the instance, if the job has not taken it, and the binding.
+func (e *End) Close() {
+	if e == nil {
+		return
+	}
+	if e.Instance != nil {
+		_ = e.Instance.Close() // what mattered has been committed, or has failed already
+	}
+	e.Binding.Close()
+}
+
+// Needs says what a job asks of the two ends. With no target roles, there is no target.
+type Needs struct {
+	Source, Target []sdk.Role
+	Writes         bool
+}
+
+// Ends are the two ends of a task, and what it takes from the source.
+type Ends struct {
+	Source, Target *End
+	*selection.Selection
+}
+
+// Close closes both ends.
+func (e *Ends) Close() {
+	e.Source.Close()
+	e.Target.Close()
+}
+
+// Connect opens both ends, applies the filter, and refuses a source that is its own target.
+func (s *Session) Connect(ctx context.Context, needs Needs) (_ *Ends, err error) {
+	t, ends := s.Task, new(Ends)
+	defer func() {
+		if err != nil {
+			ends.Close()
+		}
+	}()
+	if sameFile(t.Source.Path, t.Target.Path) {
+		return nil, sdk.Errorf(sdk.CodeConfig, "the source and the target are the same file, %s; point [sinker] url at another", t.Source.Path)
+	}
+	if ends.Source, err = s.bind(ctx, "source", t.Source, false, append(needs.Source, sdk.RoleList)); err != nil {
+		return nil, err
+	}
+	if needs.Target != nil {
+		if ends.Target, err = s.bind(ctx, "target", t.Target, needs.Writes, needs.Target); err != nil {
+			return nil, err
+		}
+	}
+	// Neither end cancels the other, so that the message does not depend on which fails first.
+	var group errgroup.Group
+	var sourceErr error
+	group.Go(func() error { return ends.Target.open(ctx) })
+	sourceErr = ends.Source.open(ctx)
+	if targetErr := group.Wait(); sourceErr != nil || targetErr != nil {
+		return nil, firstOf(sourceErr, targetErr)
+	}
+	var target sdk.Listing
+	if ends.Target != nil {
+		target = ends.Target.Listing
+	}
+	if ends.Selection, err = selection.Choose(t, ends.Source.Listing, target, s.Log); err != nil {
+		return nil, err
+	}
+	return ends, nil
+}
+
+func firstOf(first, second error) error {
+	if first != nil {
+		return first
+	}
+	return second
+}
+
+func (s *Session) bind(ctx context.Context, side string, e task.Endpoint, writes bool, roles []sdk.Role) (*End, error) {
+	p, err := s.Loader.Load(ctx, e.Plugin, roles...)
+	if err != nil {
+		return nil, err
+	}
+	binding, err := p.Bind(ctx, plugin.Use{Label: side + " " + e.Display, Endpoint: &e, Writable: writes})
+	if err != nil {
+		return nil, err
+	}
+	return &End{Binding: binding}, nil
+}
+
+func (e *End) open(ctx context.Context) (err error) {
+	if e == nil {
+		return nil
+	}
+	if e.Instance, err = e.Open(ctx); err != nil || !e.Has(sdk.RoleList) {
+		return err
+	}
+	e.Listing, err = e.List(ctx)
+	return err
+}
+
+// Helper opens a transform or a checker, which is granted nothing.
+func (s *Session) Helper(ctx context.Context, name string, role sdk.Role, use plugin.Use) (*plugin.Instance, error) {
+	p, err := s.Loader.Load(ctx, name, role)
+	if err != nil {
+		return nil, err
+	}
+	binding, err := p.Bind(ctx, use)
+	if err != nil {
+		return nil, err
+	}
+	return binding.Open(ctx)
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errors.Join(errA, errB) == nil && os.SameFile(first, second)
+}

@@ -1,0 +1,160 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/sdk"
+	"github.com/caisson-dts/caisson/sdk/abi"
+)
+
+// A batch is a transaction of the target. Larger ones gain little, and cost memory in every instance.
+const (
+	batchRows  = 50_000
+	batchBytes = 2 << 20
+)
+
+type chunk struct {
+	*table
+	name string
+}
+
+// load is a buffer on its way round.
+type load struct {
+	*table
+	buf   []byte
+	batch sdk.Batch
+	rows  int
+}
+
+// flow moves every chunk. The first failure stops all.
+func (c *copier) flow(ctx context.Context) error {
+	total := 0
+	for _, t := range c.tables {
+		total += len(t.Chunks)
+	}
+	chunks := make(chan chunk, total)
+	for _, t := range c.tables {
+		for _, name := range t.Chunks {
+			chunks <- chunk{t, name}
+		}
+	}
+	close(chunks)
+
+	writers := c.parallel(c.ends.Target, c.Task.Target, c.Task.Write.Parallel)
+	free := make(chan *load, len(c.readers)+writers+2)
+	for range cap(free) {
+		free <- new(load)
+	}
+	defer c.progress.show(c.Log)()
+	group, ctx := errgroup.WithContext(ctx)
+	filled := make(chan *load, cap(free))
+	var reading sync.WaitGroup
+	for _, reader := range c.readers {
+		reading.Add(1)
+		group.Go(func() error {
+			defer reading.Done()
+			return c.readChunks(ctx, reader, chunks, free, filled)
+		})
+	}
+	go func() {
+		reading.Wait()
+		close(filled)
+	}()
+	ready := filled
+	if c.chain != nil {
+		transformed := make(chan *load, cap(free))
+		ready = transformed
+		group.Go(func() error { return c.transformLoads(ctx, filled, transformed) })
+	}
+	for i := range writers {
+		group.Go(func() error { return c.writeLoads(ctx, i == 0, ready, free) })
+	}
+	return group.Wait()
+}
+
+func (c *copier) bounds() abi.BatchBounds {
+	bounds := abi.BatchBounds{MaxRows: batchRows, MaxBytes: batchBytes}
+	// ape-dts's batch sizes suit its INSERTs, and would only slow a bulk load down.
+	for _, asked := range []int{c.Task.Read.BatchSize, c.Task.Write.BatchSize} {
+		if asked > 0 && !c.Task.INI {
+			bounds.MaxRows = min(bounds.MaxRows, asked)
+		}
+	}
+	return c.write.narrow(c.read.narrow(bounds))
+}
+
+func (c *copier) readChunks(ctx context.Context, reader *plugin.Instance, chunks <-chan chunk, free chan *load, filled chan<- *load) error {
+	bounds := c.bounds()
+	for ch := range chunks {
+		req := sdk.ReadRequest{Selection: ch.Selection, Shape: ch.Shape, Chunk: ch.name, Format: ch.target.Format}
+		if err := reader.StartRead(ctx, req); err != nil {
+			return fmt.Errorf("read %s: %w", ch.Table, err)
+		}
+		for done := false; !done; {
+			var l *load
+			select {
+			case l = <-free:
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+			var err error
+			l.table = ch.table
+			if done, err = c.fill(ctx, reader, bounds, l); err != nil {
+				return fmt.Errorf("read %s: %w", ch.Table, err)
+			}
+			if l.rows == 0 {
+				free <- l
+			} else {
+				filled <- l
+			}
+		}
+	}
+	return nil
+}
+
+// fill reads the next batch into l, under the target's names.
+func (c *copier) fill(ctx context.Context, reader *plugin.Instance, bounds abi.BatchBounds, l *load) (done bool, err error) {
+	if cap(l.buf) > 4*batchBytes {
+		l.buf = nil // one huge row should not leave every buffer huge
+	}
+	if l.buf, done, err = reader.NextRows(ctx, bounds, l.buf[:0], &l.batch); err != nil {
+		return false, err
+	}
+	l.rows = l.batch.Len()
+	c.progress.read.Add(int64(l.rows))
+	if l.renamed {
+		var routeErr error
+		l.buf, err = l.batch.Relabel(func(from *sdk.Shape) *sdk.Shape {
+			to, err := c.ends.RouteShape(from)
+			if err != nil {
+				routeErr = err
+				return from
+			}
+			return to
+		})
+		if routeErr != nil {
+			return false, routeErr
+		}
+	}
+	if err != nil {
+		return false, err
+	}
+	return done, c.read.wait(ctx, l.rows, len(l.buf))
+}
+
+func (c *copier) transformLoads(ctx context.Context, filled <-chan *load, transformed chan<- *load) (err error) {
+	defer close(transformed)
+	for l := range filled {
+		if l.buf, err = c.chain.Apply(ctx, l.buf, &l.batch); err != nil {
+			return err
+		}
+		l.rows = l.batch.Len()
+		transformed <- l
+	}
+	return nil
+}

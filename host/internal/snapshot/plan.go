@@ -1,0 +1,124 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// defaultChunkRows makes a chunk about a second's work.
+const defaultChunkRows = 250_000
+
+// table is how one source table is read and written.
+type table struct {
+	sdk.Selection
+	sdk.ReadPlan
+	routed *sdk.Shape
+	// renamed is set if routing changes a name in the shape.
+	renamed bool
+	target  sdk.WritePlan
+	options sdk.WriteOptions
+}
+
+// plan asks both ends about every table, so that what can be foreseen fails before any write.
+func (c *copier) plan(ctx context.Context, reads []sdk.Selection) error {
+	chunkRows := int64(cmp.Or(c.Task.Read.ChunkRows, defaultChunkRows))
+	if len(c.readers) == 1 && c.Task.Read.ChunkRows == 0 {
+		chunkRows = 0
+	}
+	feeds := map[sdk.TableName]int{}
+	for _, read := range reads {
+		t, err := c.planRead(ctx, read, chunkRows)
+		if err != nil {
+			return err
+		}
+		c.tables = append(c.tables, t)
+		c.progress.expected += t.EstimatedRows
+		feeds[t.routed.Table]++
+	}
+	if c.ends.Target == nil {
+		return nil
+	}
+	checksKeys := false
+	for _, t := range c.tables {
+		if err := c.planWrite(ctx, t, feeds[t.routed.Table] == 1); err != nil {
+			return err
+		}
+		checksKeys = checksKeys || len(t.target.References) > 0 && (t.target.AlwaysChecks || !t.options.SkipForeignKeys)
+	}
+	switch {
+	case checksKeys:
+		c.Log.Info("the target checks foreign keys, so tables are copied one at a time, parents first")
+		c.inOrder, c.tables = true, parentsFirst(c.tables)
+		c.closeJoiners()
+	case !c.inOrder:
+		// The largest first, so that none is left to run alone at the end.
+		slices.SortStableFunc(c.tables, func(a, b *table) int { return cmp.Compare(b.EstimatedRows, a.EstimatedRows) })
+	}
+	return nil
+}
+
+func (c *copier) planRead(ctx context.Context, read sdk.Selection, chunkRows int64) (t *table, err error) {
+	t = &table{Selection: read}
+	if t.ReadPlan, err = c.readers[0].PlanRead(ctx, sdk.PlanRequest{Selection: read, ChunkRows: chunkRows}); err != nil {
+		return nil, err
+	}
+	if err := c.ends.CheckColumns(read, t.ReadPlan); err != nil {
+		return nil, err
+	}
+	if t.routed, err = c.ends.RouteShape(&t.Shape); err != nil {
+		return nil, err
+	}
+	t.renamed = t.routed.Table != t.Shape.Table || !slices.Equal(t.routed.Columns, t.Shape.Columns)
+	return t, nil
+}
+
+func (c *copier) planWrite(ctx context.Context, t *table, alone bool) (err error) {
+	t.options = sdk.WriteOptions{Replace: c.Task.Write.Replace, SkipForeignKeys: c.Task.Write.DisableForeignKeyChecks}
+	req := sdk.PrepareRequest{Shape: *t.routed, Formats: t.Formats}
+	if c.chain != nil {
+		req = sdk.PrepareRequest{Shape: sdk.Shape{Table: t.routed.Table, Engine: t.routed.Engine}}
+	}
+	t.target, err = c.ends.Target.PrepareWrite(ctx, req)
+	switch {
+	case err != nil && c.chain != nil && sdk.AsError(err).Code == sdk.CodeNotFound:
+		return nil // a transform may send the rows elsewhere
+	case err != nil:
+		return err
+	case t.target.Empty && alone && c.chain == nil:
+		// A clash could only be between two rows of the source, and replacing would lose one.
+		t.options.Replace = false
+	case !t.target.Empty && t.target.Keyless:
+		c.Log.Warn("the target's " + t.routed.Table.String() + " has rows and no key, so nothing can be replaced: the copy adds to them")
+	}
+	return nil
+}
+
+// parentsFirst orders tables by their foreign keys, as far as cycles allow.
+func parentsFirst(tables []*table) []*table {
+	byTarget := map[sdk.TableName][]*table{}
+	for _, t := range tables {
+		byTarget[t.routed.Table] = append(byTarget[t.routed.Table], t)
+	}
+	var ordered []*table
+	seen := map[*table]bool{}
+	var visit func(*table)
+	visit = func(t *table) {
+		if seen[t] {
+			return
+		}
+		seen[t] = true
+		for _, name := range t.target.References {
+			for _, parent := range byTarget[name] {
+				visit(parent)
+			}
+		}
+		ordered = append(ordered, t)
+	}
+	for _, t := range tables {
+		visit(t)
+	}
+	return ordered
+}

@@ -1,0 +1,147 @@
+// Package snapshot copies rows from one consistent view of the source.
+//
+// Readers take chunks from a queue, and writers take batches from a queue that the readers fill.
+// A fixed set of buffers goes round between them, which bounds the memory.
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caisson-dts/caisson/host/internal/logging"
+	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/host/internal/transform"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// maxDefaultParallel keeps a large machine from taking many of a production server's connections.
+const maxDefaultParallel = 8
+
+// copier is one run.
+type copier struct {
+	*session.Session
+	ends  *session.Ends
+	chain *transform.Chain
+	// readers share the snapshot. The first is the leader, the source's own instance.
+	readers []*plugin.Instance
+	tables  []*table
+	// inOrder is set when rows must arrive as they were read.
+	inOrder     bool
+	read, write *throttle
+	progress    progress
+}
+
+// Copy copies the selected rows, or only reads them if the task has no target. It returns how
+// many it wrote.
+func Copy(ctx context.Context, s *session.Session) (rows int64, err error) {
+	started := time.Now()
+	c := &copier{Session: s, read: newThrottle(s.Task.Source), write: newThrottle(s.Task.Target)}
+	if c.chain, err = transform.Open(ctx, s); err != nil {
+		return 0, err
+	}
+	defer c.chain.Close()
+	needs := session.Needs{Source: []sdk.Role{sdk.RoleReadRows}}
+	if s.Task.Job != task.RowDiscard {
+		needs.Target, needs.Writes = []sdk.Role{sdk.RoleWriteRows}, true
+	}
+	if c.ends, err = s.Connect(ctx, needs); err != nil {
+		return 0, err
+	}
+	defer c.ends.Close()
+	reads, err := c.ends.Reads()
+	if err != nil {
+		return 0, err
+	}
+	c.inOrder = c.chain != nil
+	defer c.closeJoiners()
+	if err := c.begin(ctx, reads); err != nil {
+		return 0, err
+	}
+	if err := c.plan(ctx, reads); err != nil {
+		return 0, err
+	}
+	if err := c.flow(ctx); err != nil {
+		return c.progress.written.Load(), err
+	}
+	c.report(time.Since(started))
+	return c.progress.written.Load(), nil
+}
+
+// parallel is how many connections an end gets.
+func (c *copier) parallel(end *session.End, e task.Endpoint, asked int) int {
+	if c.inOrder || end == nil || end.Exclusive() {
+		return 1
+	}
+	n := cmp.Or(asked, min(max(runtime.GOMAXPROCS(0), 2), maxDefaultParallel))
+	return min(n, cmp.Or(e.MaxConnections, n))
+}
+
+// begin opens the readers on one snapshot. They connect first, so that a lock is held briefly.
+func (c *copier) begin(ctx context.Context, reads []sdk.Selection) error {
+	c.readers = make([]*plugin.Instance, c.parallel(c.ends.Source, c.Task.Source, c.Task.Read.Parallel))
+	c.readers[0] = c.ends.Source.Instance
+	if err := c.eachJoiner(func(i int) (err error) {
+		c.readers[i], err = c.ends.Source.Open(ctx)
+		return err
+	}); err != nil {
+		return err
+	}
+	req := sdk.SnapshotRequest{Share: len(c.readers) > 1}
+	for _, read := range reads {
+		req.Tables = append(req.Tables, read.Table)
+	}
+	snapshot, err := c.readers[0].BeginSnapshot(ctx, req)
+	if err != nil {
+		return err
+	}
+	if snapshot.Token == "" {
+		c.closeJoiners()
+	}
+	if err := c.eachJoiner(func(i int) error {
+		_, err := c.readers[i].BeginSnapshot(ctx, sdk.SnapshotRequest{Join: snapshot.Token})
+		return err
+	}); err != nil {
+		return err
+	}
+	return c.readers[0].SealSnapshot(ctx)
+}
+
+func (c *copier) eachJoiner(do func(i int) error) error {
+	var group errgroup.Group
+	for i := 1; i < len(c.readers); i++ {
+		group.Go(func() error { return do(i) })
+	}
+	return group.Wait()
+}
+
+func (c *copier) closeJoiners() {
+	for ; len(c.readers) > 1; c.readers = c.readers[:len(c.readers)-1] {
+		if reader := c.readers[len(c.readers)-1]; reader != nil {
+			_ = reader.Close() // it only read
+		}
+	}
+}
+
+func (c *copier) report(took time.Duration) {
+	read, written := c.progress.read.Load(), c.progress.written.Load()
+	text := fmt.Sprintf("%s of %s in %s", logging.Count(read, "row"), logging.Count(len(c.tables), "table"), took.Round(time.Millisecond))
+	switch {
+	case c.ends.Target == nil:
+		text = "read and discarded " + text
+	case c.chain != nil:
+		text = fmt.Sprintf("read %s, and wrote %d after the transforms", text, written)
+	default:
+		text = "copied " + text
+	}
+	if replaced := c.progress.replaced.Load(); replaced > 0 {
+		c.Log.Warn(logging.Count(replaced, "row") + " of the target had the key of a new row, and were replaced; [sinker] replace = false makes that an error")
+	}
+	c.Log.Info(text)
+}

@@ -1,0 +1,77 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// maxAttempts bounds the tries of a batch that failed with nothing applied, as in a deadlock.
+const maxAttempts = 4
+
+// writer is one connection to the target, made when it is first needed.
+type writer struct {
+	*copier
+	instance *plugin.Instance
+}
+
+// writeLoads writes until ready is closed. The first writer takes over the target's own instance.
+func (c *copier) writeLoads(ctx context.Context, first bool, ready <-chan *load, free chan<- *load) error {
+	w := writer{copier: c}
+	if first && c.ends.Target != nil {
+		w.instance, c.ends.Target.Instance = c.ends.Target.Instance, nil
+	}
+	defer w.close()
+	for l := range ready {
+		if l.rows > 0 && c.ends.Target != nil {
+			if err := w.store(ctx, l); err != nil {
+				return fmt.Errorf("copy %s: %w", l.Table, err)
+			}
+		}
+		free <- l
+	}
+	return nil
+}
+
+func (w *writer) close() {
+	if w.instance != nil {
+		_ = w.instance.Close() // every batch has been committed or reported
+		w.instance = nil
+	}
+}
+
+func (w *writer) store(ctx context.Context, l *load) error {
+	if err := w.write.wait(ctx, l.rows, len(l.buf)); err != nil {
+		return err
+	}
+	for attempt := 1; ; attempt++ {
+		err := w.try(ctx, l)
+		if err == nil || attempt == maxAttempts || sdk.AsError(err).Retry != sdk.RetrySafe {
+			return err
+		}
+		w.Log.Warn(fmt.Sprintf("copy %s: %v; nothing of the batch was applied, so it is tried again", l.Table, err))
+		w.close()
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(time.Duration(attempt*attempt) * 100 * time.Millisecond):
+		}
+	}
+}
+
+func (w *writer) try(ctx context.Context, l *load) (err error) {
+	if w.instance == nil {
+		if w.instance, err = w.ends.Target.Open(ctx); err != nil {
+			return err
+		}
+	}
+	result, err := w.instance.Write(ctx, l.buf, l.rows, l.options)
+	if err == nil {
+		w.progress.written.Add(int64(result.Rows))
+		w.progress.replaced.Add(int64(result.Replaced))
+	}
+	return err
+}

@@ -1,0 +1,210 @@
+// Package structure copies and checks the definitions of objects. It knows no dialect: connectors
+// read and render objects, checkers compare them, and this package pairs, orders and reports.
+package structure
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/selection"
+	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+var allGroups = []sdk.Group{
+	sdk.GroupDatabase, sdk.GroupTable, sdk.GroupIndex, sdk.GroupConstraint, sdk.GroupType, sdk.GroupRoutine, sdk.GroupAccess,
+}
+
+// entry is one object, as either side has it.
+type entry struct {
+	sdk.Pair
+	// origin is the name in the source, and id that in the target.
+	origin, id sdk.ObjectID
+	key        string
+	group      sdk.Group
+	sdk.Verdict
+	sdk.Rendered
+}
+
+// comparer holds what is needed to compare the target, any number of times, with the source.
+type comparer struct {
+	*session.Session
+	ends     *session.Ends
+	checkers []*plugin.Instance
+	groups   []sdk.Group
+	source   *sdk.Catalog
+	// vacated are the target's names of schemas whose tables were all routed elsewhere.
+	vacated map[string]bool
+}
+
+// comparison has the source's objects by key, then those that only the target has.
+type comparison struct {
+	entries []*entry
+	// unread has the source's names.
+	unread []sdk.ObjectID
+}
+
+func newComparer(ctx context.Context, s *session.Session, writes bool) (_ *comparer, err error) {
+	if from, to := s.Task.Source.Plugin, s.Task.Target.Plugin; from != to {
+		return nil, sdk.Errorf(sdk.CodeConfig, "structures cannot be taken from %s to %s; use one engine on both sides", from, to)
+	}
+	c := &comparer{Session: s}
+	c.ends, err = s.Connect(ctx, session.Needs{
+		Source: []sdk.Role{sdk.RoleCatalog}, Target: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL}, Writes: writes,
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range append([]string{"structcheck"}, s.Task.Checkers...) {
+		checker, err := s.Helper(ctx, name, sdk.RoleCheckStructure, plugin.Use{Label: "checker " + name})
+		if err != nil {
+			c.close()
+			return nil, err
+		}
+		c.checkers = append(c.checkers, checker)
+	}
+	for _, group := range allGroups {
+		if s.Task.Filter.Structure(string(group)) && (group != sdk.GroupAccess || !s.Task.Filter.AllStructures()) {
+			c.groups = append(c.groups, group)
+		}
+	}
+	return c, nil
+}
+
+func (c *comparer) close() {
+	for _, checker := range c.checkers {
+		_ = checker.Close() // it holds nothing
+	}
+	c.ends.Close()
+}
+
+// compare reads the target, and the source too the first time, and judges every object.
+func (c *comparer) compare(ctx context.Context) (*comparison, error) {
+	counterparts := c.ends.Counterparts(c.ends.Target.Listing)
+	var target sdk.Catalog
+	group, groupCtx := errgroup.WithContext(ctx)
+	if c.source == nil {
+		group.Go(func() error { return c.readSource(groupCtx) })
+	}
+	group.Go(func() (err error) {
+		target, err = c.readTarget(groupCtx, counterparts)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	target.Objects = slices.DeleteFunc(target.Objects, func(o sdk.Object) bool { return isSchema(o) && c.vacated[o.ID.Schema] })
+	result := pair(*c.source, target, counterparts)
+	return result, c.judge(ctx, result.entries)
+}
+
+func pair(source, target sdk.Catalog, counterparts selection.Counterparts) *comparison {
+	have := make(map[sdk.ObjectID]*sdk.Object, len(target.Objects))
+	for i := range target.Objects {
+		have[target.Objects[i].ID] = &target.Objects[i]
+	}
+	result, wanted := &comparison{unread: slices.Clone(source.Unread)}, map[sdk.ObjectID]bool{}
+	for i := range source.Objects {
+		o := &source.Objects[i]
+		e := &entry{Pair: sdk.Pair{Want: o, Have: have[o.ID]}, id: o.ID, origin: *cmp.Or(o.Origin, &o.ID), group: o.Group}
+		result.entries, wanted[o.ID] = append(result.entries, e), true
+	}
+	for i := range target.Objects {
+		if o := &target.Objects[i]; !wanted[o.ID] {
+			result.entries = append(result.entries, &entry{Pair: sdk.Pair{Have: o}, id: o.ID, origin: unroute(o.ID, counterparts), group: o.Group})
+		}
+	}
+	for _, e := range result.entries {
+		e.key = e.origin.Key()
+	}
+	slices.SortFunc(result.entries, func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(targetOnly(a), targetOnly(b)), cmp.Compare(a.key, b.key), compareIDs(a.origin, b.origin))
+	})
+	for _, id := range target.Unread {
+		result.unread = append(result.unread, unroute(id, counterparts))
+	}
+	slices.SortFunc(result.unread, compareIDs)
+	result.unread = slices.Compact(result.unread)
+	return result
+}
+
+func targetOnly(e *entry) int {
+	if e.Want == nil {
+		return 1
+	}
+	return 0
+}
+
+func compareIDs(a, b sdk.ObjectID) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Table, b.Table), cmp.Compare(a.Name, b.Name))
+}
+
+// unroute gives an object of the target the name that it would have in the source.
+func unroute(id sdk.ObjectID, c selection.Counterparts) sdk.ObjectID {
+	if from, ok := c.Tables[sdk.TableName{Schema: id.Schema, Name: id.Table}]; ok {
+		id.Schema, id.Table = from.Schema, from.Name
+	} else if from, ok := c.Schemas[id.Schema]; ok {
+		id.Schema = from
+	}
+	return id
+}
+
+// judge asks every checker. An object is the same only if all of them say so.
+func (c *comparer) judge(ctx context.Context, entries []*entry) error {
+	pairs := pairsOf(entries)
+	for _, e := range entries {
+		e.Outcome = sdk.Same
+	}
+	for _, checker := range c.checkers {
+		verdicts, err := checker.CheckStructure(ctx, pairs)
+		if err != nil {
+			return err
+		}
+		for i, v := range verdicts {
+			e := entries[i]
+			switch {
+			case v.Outcome == sdk.Same:
+				continue
+			case e.Have == nil:
+				e.Outcome = sdk.Missing
+			case e.Want == nil:
+				e.Outcome = sdk.Extra
+			default:
+				e.Outcome = sdk.Different
+			}
+			e.Differences = append(e.Differences, v.Differences...)
+		}
+	}
+	return nil
+}
+
+func pairsOf(entries []*entry) []sdk.Pair {
+	pairs := make([]sdk.Pair, len(entries))
+	for i, e := range entries {
+		pairs[i] = e.Pair
+	}
+	return pairs
+}
+
+// with returns the entries that have one of the outcomes.
+func (c *comparison) with(outcomes ...sdk.Outcome) []*entry {
+	var found []*entry
+	for _, e := range c.entries {
+		if slices.Contains(outcomes, e.Outcome) {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+func (c *comparer) render(ctx context.Context, entries []*entry) error {
+	rendered, err := c.ends.Target.RenderDDL(ctx, pairsOf(entries))
+	for i, r := range rendered {
+		entries[i].Rendered = r
+	}
+	return err
+}

@@ -1,0 +1,75 @@
+// Package transform runs a task's Lua script and transform plugins, in that order.
+package transform
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/textfile"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// Chain is one instance of each transform. It is not safe for concurrent use.
+type Chain struct{ stages []*plugin.Instance }
+
+// Open compiles the script and starts the plugins. It returns nil for a task with neither.
+func Open(ctx context.Context, s *session.Session) (_ *Chain, err error) {
+	if s.Task.LuaFile == "" && len(s.Task.Transforms) == 0 {
+		return nil, nil
+	}
+	c := new(Chain)
+	defer func() {
+		if err != nil {
+			c.Close()
+		}
+	}()
+	add := func(name string, use plugin.Use) error {
+		stage, err := s.Helper(ctx, name, sdk.RoleTransform, use)
+		if err == nil {
+			c.stages = append(c.stages, stage)
+		}
+		return err
+	}
+	if file := s.Task.LuaFile; file != "" {
+		script, err := textfile.Read(file, s.Task.Limits.Script)
+		if err != nil {
+			return nil, sdk.Errorf(sdk.CodeConfig, "%s: [processor] lua_code_file: %v", s.Task.File, err)
+		}
+		settings := map[string]json.RawMessage{"script": jsonString(string(script)), "name": jsonString(file)}
+		if err := add("lua", plugin.Use{Label: "script " + file, Settings: settings}); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range s.Task.Transforms {
+		if err := add(name, plugin.Use{Label: "transform " + name}); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func jsonString(text string) json.RawMessage {
+	encoded, _ := json.Marshal(text) // a string always encodes
+	return encoded
+}
+
+// Apply transforms the batch in buf, reusing buf, and resets batch to the result.
+func (c *Chain) Apply(ctx context.Context, buf []byte, batch *sdk.Batch) (_ []byte, err error) {
+	for _, stage := range c.stages {
+		if buf, err = stage.Transform(ctx, buf, buf[:0], batch); err != nil {
+			return buf, err
+		}
+	}
+	return buf, nil
+}
+
+// Close frees the instances. A nil Chain has none.
+func (c *Chain) Close() {
+	if c != nil {
+		for _, stage := range c.stages {
+			_ = stage.Close() // a transform holds nothing that could be lost
+		}
+	}
+}

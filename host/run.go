@@ -1,0 +1,61 @@
+package host
+
+import (
+	"context"
+	"io"
+
+	"github.com/caisson-dts/caisson/host/internal/logging"
+	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/snapshot"
+	"github.com/caisson-dts/caisson/host/internal/structure"
+	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/host/internal/watch"
+)
+
+// runner is the process that a task runs in.
+type runner struct {
+	board         *watch.Board
+	stdout        io.Writer
+	interruptible bool
+}
+
+func (h *Host) run(ctx context.Context, t *task.Task, req request, r runner) (result Result, err error) {
+	logOut := r.stdout
+	if t.Check.StdoutOnly {
+		logOut = io.Discard
+	}
+	log := logging.New(logOut, t.Runtime.LogLevel)
+	for _, warning := range t.Warnings {
+		log.Warn(warning)
+	}
+	loader := &plugin.Loader{
+		Bundled: h.bundled(req.InProcess), Sections: t.Plugins, Lenient: t.INI, Limits: t.Limits,
+		CacheDir: req.CacheDir, Interruptible: r.interruptible, Board: r.board, Log: log,
+	}
+	defer loader.Close()
+	s := &session.Session{Task: t, Loader: loader, Log: log, Stdout: r.stdout}
+	switch t.Job {
+	case task.StructCopy:
+		err = structure.Copy(ctx, s)
+	case task.StructCheck:
+		counts, checkErr := structure.Check(ctx, s)
+		result.Differs, err = counts.Differs(), checkErr
+	case task.RowCopy, task.RowDiscard:
+		result.Rows, err = snapshot.Copy(ctx, s)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return result, err
+}
+
+func (h *Host) bundled(inProcess bool) []plugin.Bundled {
+	bundled := make([]plugin.Bundled, len(h.Plugins))
+	for i, p := range h.Plugins {
+		if bundled[i] = plugin.Bundled(p); inProcess {
+			bundled[i].WASM = nil
+		}
+	}
+	return bundled
+}
