@@ -1,0 +1,287 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// The kinds of object that are read.
+const (
+	kindDatabase   = "database"
+	kindTable      = "table"
+	kindIndex      = "index"
+	kindConstraint = "constraint"
+)
+
+// catalogReader gathers one call's objects.
+type catalogReader struct {
+	*session
+	scope sdk.Scope
+	out   sdk.Catalog
+	// databases is keyed by folded name.
+	databases map[string]sdk.Attrs
+	// columnGrants is set if information_schema may be hiding columns.
+	columnGrants bool
+}
+
+func (c *connector) ReadCatalog(_ context.Context, scope sdk.Scope) (sdk.Catalog, error) {
+	r := &catalogReader{session: c.session, scope: scope}
+	var err error
+	if r.databases, err = c.readDatabases(); err != nil {
+		return r.out, fmt.Errorf("read databases: %w", err)
+	}
+	if r.columnGrants, err = c.hasColumnGrants(); err != nil {
+		return r.out, fmt.Errorf("read grants: %w", err)
+	}
+	for _, schema := range scope.Schemas {
+		if err := r.readDatabase(schema); err != nil {
+			return r.out, fmt.Errorf("read database %s: %w", schema, err)
+		}
+	}
+	if !scope.Has(sdk.GroupTable) && !scope.Has(sdk.GroupIndex) && !scope.Has(sdk.GroupConstraint) {
+		return r.out, nil
+	}
+	names := map[string][]string{}
+	for _, t := range scope.Tables {
+		names[t.Schema] = append(names[t.Schema], t.Name)
+	}
+	for _, schema := range slices.Sorted(maps.Keys(names)) {
+		if err := r.readTables(schema, names[schema]); err != nil {
+			return r.out, fmt.Errorf("read the tables of %s: %w", schema, err)
+		}
+	}
+	return r.out, nil
+}
+
+func (s *session) readDatabases() (map[string]sdk.Attrs, error) {
+	extra := s.dialect("NULL, NULL", "NULL, SCHEMA_COMMENT")
+	if !s.mariaDB && s.since(8, 0, 16) {
+		extra = "DEFAULT_ENCRYPTION, NULL"
+	}
+	rows, err := s.query("SELECT SCHEMA_NAME, DEFAULT_COLLATION_NAME, " + extra + " FROM information_schema.SCHEMATA")
+	databases := map[string]sdk.Attrs{}
+	for _, row := range rows {
+		attrs := sdk.Attrs{"collation": modernName(row.text(1))}
+		setFlag(attrs, "encrypted", row.text(2) == "YES")
+		setText(attrs, "comment", row.text(3))
+		databases[s.fold(row.text(0))] = attrs
+	}
+	return databases, err
+}
+
+// since reports whether the server's version is at least the given one.
+func (s *session) since(version ...int) bool {
+	have := make([]int, 3)
+	_, _ = fmt.Sscanf(s.variables["version"], "%d.%d.%d", &have[0], &have[1], &have[2]) // what is missing counts as 0
+	return slices.Compare(have, version) >= 0
+}
+
+func (s *session) hasColumnGrants() (bool, error) {
+	grants, err := s.query("SHOW GRANTS")
+	if errorCode(err) == sdk.CodePermission { // the server runs without grant tables
+		return false, nil
+	}
+	return slices.ContainsFunc(grants, func(grant record) bool { return strings.Contains(grant.text(0), " (") }), err
+}
+
+func (r *catalogReader) readDatabase(schema string) error {
+	attrs, ok := r.databases[r.fold(schema)]
+	if !ok {
+		// It may only be hidden from this account.
+		if _, err := r.query("SHOW CREATE DATABASE " + quoteName(schema)); errorNumber(err) != errNoDatabase {
+			return err
+		}
+		return nil
+	}
+	r.add(sdk.Object{ID: sdk.ObjectID{Kind: kindDatabase, Schema: schema}, Group: sdk.GroupDatabase, Attrs: attrs})
+	if !r.scope.Has(sdk.GroupRoutine) {
+		return nil
+	}
+	for _, sql := range []string{
+		"SELECT ROUTINE_TYPE, ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ",
+		"SELECT 'event', EVENT_NAME FROM information_schema.EVENTS WHERE EVENT_SCHEMA = ",
+	} {
+		rows, err := r.query(sql + quoteText(schema))
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			kind := strings.ReplaceAll(strings.ToLower(row.text(0)), " ", "_")
+			if kind == "function" {
+				kind = "udf"
+			}
+			r.out.Unread = append(r.out.Unread, sdk.ObjectID{Kind: kind, Schema: schema, Table: row.text(1)})
+		}
+	}
+	return nil
+}
+
+// tableReading is a table with what the catalog adds to it.
+type tableReading struct {
+	*table
+	// shown is SHOW CREATE TABLE, if the table needs it.
+	shown         definition
+	nextID        string
+	foreignKeys   []*foreignKey
+	checks        []check
+	exactDefaults map[*column]string
+}
+
+func (r *catalogReader) readTables(schema string, names []string) error {
+	set, err := r.loadTables(schema, names)
+	if err != nil {
+		return err
+	}
+	readings := map[*table]*tableReading{}
+	for _, t := range set.byName {
+		readings[t] = &tableReading{table: t}
+	}
+	if err := r.readBulk(set, readings); err != nil {
+		return err
+	}
+	for _, name := range names {
+		t := set.byName[r.fold(name)]
+		switch {
+		case t == nil:
+			err = r.confirmAbsent(sdk.TableName{Schema: schema, Name: name})
+		case t.kind != kindTable:
+			r.unread(sdk.GroupTable, t.id(t.kind, ""))
+		default:
+			if err = r.readTable(readings[t]); err != nil {
+				err = fmt.Errorf("table %s: %w", name, err)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *catalogReader) readBulk(set *tableSet, readings map[*table]*tableReading) error {
+	if r.scope.Has(sdk.GroupConstraint) && !r.mariaDB {
+		if err := readConstraints(set, readings); err != nil {
+			return err
+		}
+	}
+	if !r.scope.Has(sdk.GroupTable) {
+		return nil
+	}
+	triggers, err := r.query("SELECT EVENT_OBJECT_TABLE, TRIGGER_NAME FROM information_schema.TRIGGERS " +
+		"WHERE EVENT_OBJECT_SCHEMA = " + quoteText(set.schema))
+	if err != nil {
+		return err
+	}
+	for _, row := range triggers {
+		if t := set.byName[r.fold(row.text(0))]; t != nil {
+			r.unread(sdk.GroupTable, t.id("trigger", row.text(1)))
+		}
+	}
+	// Asking for the counter opens the table, so only those that have one are asked.
+	counted := *set
+	counted.names = nil
+	for t := range readings {
+		if slices.ContainsFunc(t.columns, func(c *column) bool { return c.autoIncrement }) {
+			counted.names = append(counted.names, t.name.Name)
+		}
+	}
+	if len(counted.names) == 0 {
+		return nil
+	}
+	return counted.each("SELECT TABLE_NAME, AUTO_INCREMENT FROM information_schema.TABLES", "TABLE_SCHEMA", "",
+		func(t *table, row record) { readings[t].nextID = row.text(1) })
+}
+
+func (r *catalogReader) readTable(t *tableReading) (err error) {
+	if r.needsShowCreate(t.table) {
+		if t.shown, err = r.showCreate(t.table); err != nil {
+			return err
+		}
+	}
+	options, understood := tableOptions(t.shown.options)
+	if !understood || !t.shown.understood() {
+		r.out.Unread = append(r.out.Unread, t.id(kindTable, ""))
+		return nil
+	}
+	if r.scope.Has(sdk.GroupTable) {
+		if err := r.readExactValues(t); err != nil {
+			return err
+		}
+		r.add(r.tableObject(t, options))
+	}
+	for _, ix := range t.indexes {
+		if ix.name != primaryName {
+			r.add(r.indexObject(t, ix))
+		}
+	}
+	if r.mariaDB {
+		t.parseConstraints()
+	}
+	r.addConstraints(t)
+	return nil
+}
+
+// needsShowCreate reports whether information_schema leaves out or garbles part of the table.
+// MariaDB's does so for too much, and shows no constraint to an account that may only read.
+func (r *catalogReader) needsShowCreate(t *table) bool {
+	return r.mariaDB || r.columnGrants || len(t.columns) == 0 || t.engine != "InnoDB" || t.options != "" ||
+		slices.ContainsFunc(t.indexes, func(ix *index) bool { return ix.method == "FULLTEXT" }) ||
+		slices.ContainsFunc(t.columns, r.garbledDefault)
+}
+
+func (t *table) id(kind, name string) sdk.ObjectID {
+	return sdk.ObjectID{Kind: kind, Schema: t.name.Schema, Table: t.name.Name, Name: name}
+}
+
+func (r *catalogReader) unread(group sdk.Group, id sdk.ObjectID) {
+	if r.scope.Has(group) {
+		r.out.Unread = append(r.out.Unread, id)
+	}
+}
+
+// add routes the names of an object and of what it needs, and keeps it if it is in scope.
+func (r *catalogReader) add(object sdk.Object) {
+	if !r.scope.Has(object.Group) {
+		return
+	}
+	origin := object.ID
+	if object.ID = r.route(origin); object.ID != origin {
+		object.Origin = &origin
+	}
+	for i, need := range object.Needs {
+		object.Needs[i] = r.route(need)
+	}
+	if object.ID.Kind == kindTable {
+		object.Needs = append(object.Needs, sdk.ObjectID{Kind: kindDatabase, Schema: object.ID.Schema})
+	}
+	r.out.Objects = append(r.out.Objects, object)
+}
+
+func (r *catalogReader) route(id sdk.ObjectID) sdk.ObjectID {
+	if id.Kind == kindDatabase {
+		id.Schema = r.scope.Routes.Schema(id.Schema)
+		return id
+	}
+	to := r.scope.Routes.Table(sdk.TableName{Schema: id.Schema, Name: id.Table})
+	id.Schema, id.Table = to.Schema, to.Name
+	return id
+}
+
+const yes = "yes"
+
+func setFlag(attrs sdk.Attrs, name string, on bool) {
+	if on {
+		attrs[name] = yes
+	}
+}
+
+func setText(attrs sdk.Attrs, name, text string) {
+	if text != "" {
+		attrs[name] = text
+	}
+}

@@ -1,0 +1,51 @@
+// Package mysql is the connector for MySQL 8.0 to 9.x and MariaDB.
+//
+// Package internal/wire is the protocol. types.go, decode.go and encode.go convert values, and
+// the other files are one role each.
+package mysql
+
+import (
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+const engine = "mysql"
+
+// Plugin returns the connector.
+func Plugin() sdk.Plugin {
+	return sdk.Plugin{
+		Info: sdk.Info{
+			Name:    engine,
+			Version: "0.1.0",
+			Summary: "MySQL 8.0 to 9.x and MariaDB",
+			Roles:   []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows},
+			Wants:   sdk.Wants{Network: true, DefaultPort: 3306},
+		},
+		Open: open,
+	}
+}
+
+// connector is one open instance.
+type connector struct {
+	*session
+	cfg sdk.Config
+
+	inSnapshot bool
+	// locker holds the tables still from BeginSnapshot to SealSnapshot.
+	locker *session
+	writer *writer
+}
+
+var (
+	_ sdk.Lister        = (*connector)(nil)
+	_ sdk.CatalogReader = (*connector)(nil)
+	_ sdk.DDLWriter     = (*connector)(nil)
+	_ sdk.RowReader     = (*connector)(nil)
+	_ sdk.RowWriter     = (*connector)(nil)
+)
+
+func (c *connector) Close() error {
+	if c.locker != nil {
+		_ = c.locker.conn.Close()
+	}
+	return c.conn.Close()
+}

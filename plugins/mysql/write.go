@@ -1,0 +1,308 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/caisson-dts/caisson/plugins/mysql/internal/wire"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+const (
+	// deadlockAttempts is how often a batch is tried when parallel writers deadlock.
+	deadlockAttempts = 5
+	maxCached        = 4096
+	// packetSlack covers what the server counts in a packet beside the statement.
+	packetSlack = 64
+)
+
+// writer applies batches.
+type writer struct {
+	*session
+	host      sdk.Host
+	canLoad   bool
+	maxPacket int
+	targets   map[sdk.TableName]*target
+	layouts   map[*sdk.Shape]*layout
+
+	opts     sdk.WriteOptions
+	replaced int
+	// lasting is set once the batch has touched a table that cannot roll back.
+	lasting bool
+
+	rows  []row
+	cells []sdk.Cell
+	buf   []byte
+}
+
+// target is a table being written.
+type target struct {
+	*table
+	keys          []*index
+	transactional bool
+	// crowded is set while inserts keep finding rows to replace.
+	crowded bool
+}
+
+// layout is a shape bound to its target.
+type layout struct {
+	*target
+	shape    *sdk.Shape
+	bindings []binding
+	places   map[*column]int
+}
+
+// row is an [sdk.Row] that outlives the batch's cursor.
+type row struct {
+	*layout
+	op            sdk.Op
+	before, after []sdk.Cell
+}
+
+func (r *row) blame(err error) error {
+	key := (&sdk.Row{Shape: r.shape, Op: r.op, Before: r.before, After: r.after}).KeyString()
+	return fmt.Errorf("%s row %s of %s: %w", r.op, key, r.name, err)
+}
+
+func (r *row) badValue(b *binding, err error) error {
+	return r.blame(sdk.Errorf(sdk.CodeData, "column %s: the value %v", b.to.Name, err))
+}
+
+func (c *connector) writing() (*writer, error) {
+	if c.writer != nil {
+		return c.writer, nil
+	}
+	// Gap locks would make parallel writers deadlock, but a statement binlog needs them.
+	if c.variables["binlog_format"] != "STATEMENT" {
+		if err := c.exec("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"); err != nil {
+			return nil, err
+		}
+	}
+	maxPacket, err := strconv.Atoi(c.variables["max_allowed_packet"])
+	if err != nil || maxPacket <= packetSlack {
+		return nil, sdk.Errorf(sdk.CodeUnsupported, "the server does not tell its max_allowed_packet")
+	}
+	c.writer = &writer{
+		session: c.session, host: c.cfg.Host, canLoad: c.variables["local_infile"] == "ON", maxPacket: maxPacket - packetSlack,
+		targets: map[sdk.TableName]*target{}, layouts: map[*sdk.Shape]*layout{},
+	}
+	return c.writer, nil
+}
+
+func (w *writer) forget() {
+	clear(w.targets)
+	clear(w.layouts)
+}
+
+func (w *writer) layoutOf(shape *sdk.Shape) (*layout, error) {
+	if l, ok := w.layouts[shape]; ok {
+		return l, nil
+	}
+	t, ok := w.targets[shape.Table]
+	if !ok {
+		loaded, err := w.loadTable(shape.Table)
+		if err != nil {
+			return nil, err
+		}
+		t = &target{table: loaded, keys: loaded.uniqueKeys()}
+		if t.transactional, err = w.transactional(loaded); err != nil {
+			return nil, err
+		}
+		w.targets[shape.Table] = t
+	}
+	l := &layout{target: t, shape: shape, places: map[*column]int{}}
+	for i, from := range shape.Columns {
+		to := t.column(from.Name)
+		if _, twice := l.places[to]; twice {
+			return nil, sdk.Errorf(sdk.CodeData, "two columns of a row are both column %s of %s", to.Name, t.name)
+		}
+		if l.bindings = append(l.bindings, bind(shape, i, to)); to != nil {
+			l.places[to] = i
+		}
+	}
+	w.layouts[shape] = l
+	return l, nil
+}
+
+func missingColumn(l *layout, at int) error {
+	return sdk.Errorf(sdk.CodeNotFound, "table %s has no column %s", l.name, l.shape.Columns[at].Name)
+}
+
+func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (plan sdk.WritePlan, err error) {
+	w, err := c.writing()
+	if err != nil {
+		return plan, err
+	}
+	delete(w.targets, req.Shape.Table)
+	l, err := w.layoutOf(&req.Shape)
+	if err != nil {
+		return plan, err
+	}
+	if at := slices.IndexFunc(l.bindings, func(b binding) bool { return b.to == nil }); at >= 0 {
+		return plan, missingColumn(l, at)
+	}
+	first, err := c.query("SELECT 1 FROM " + quoteTable(l.name) + " LIMIT 1")
+	if err != nil {
+		return plan, err
+	}
+	plan.Empty, plan.Keyless = len(first) == 0, len(l.keys) == 0
+	parents, err := c.query("SELECT DISTINCT REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE " +
+		"WHERE TABLE_SCHEMA = " + quoteText(l.name.Schema) + " AND TABLE_NAME = " + quoteText(l.name.Name) +
+		" AND REFERENCED_TABLE_NAME IS NOT NULL")
+	for _, parent := range parents {
+		plan.References = append(plan.References, sdk.TableName{Schema: parent.text(0), Name: parent.text(1)})
+	}
+	return plan, err
+}
+
+func (c *connector) Write(_ context.Context, batch *sdk.Batch, opts sdk.WriteOptions) (sdk.WriteResult, error) {
+	w, err := c.writing()
+	if err != nil {
+		return sdk.WriteResult{}, err
+	}
+	if err := w.collect(batch); err != nil {
+		return sdk.WriteResult{}, err
+	}
+	if err := w.use(opts); err != nil {
+		return sdk.WriteResult{}, err
+	}
+	for attempt := 1; ; attempt++ {
+		err := w.transact()
+		if err == nil {
+			return sdk.WriteResult{Rows: len(w.rows), Replaced: w.replaced}, nil
+		}
+		if errorNumber(err) != errDeadlock || attempt == deadlockAttempts {
+			return sdk.WriteResult{}, err
+		}
+	}
+}
+
+func (w *writer) use(opts sdk.WriteOptions) error {
+	if opts.SkipForeignKeys != w.opts.SkipForeignKeys {
+		if err := w.exec("SET foreign_key_checks = " + strconv.FormatBool(!opts.SkipForeignKeys)); err != nil {
+			return err
+		}
+	}
+	w.opts = opts
+	return nil
+}
+
+func (w *writer) transact() error {
+	w.replaced, w.lasting = 0, false
+	if err := w.exec("START TRANSACTION"); err != nil {
+		return err
+	}
+	if err := w.apply(w.rows); err != nil {
+		_ = w.exec("ROLLBACK") // if it fails, the connection is gone and the transaction with it
+		if w.lasting {
+			return inDoubt(fmt.Errorf("%w; the table's engine cannot roll back, so part of the batch may remain", err))
+		}
+		return err
+	}
+	if err := w.exec("COMMIT"); err != nil {
+		return inDoubt(fmt.Errorf("commit: %w", err))
+	}
+	return nil
+}
+
+func inDoubt(err error) error {
+	public := sdk.AsError(err)
+	if public.Retry == sdk.RetrySafe {
+		public.Retry = sdk.RetryUnknown
+	}
+	return public
+}
+
+// collect gives random access to the batch's rows, which finding a bad one needs.
+func (w *writer) collect(batch *sdk.Batch) error {
+	if len(w.layouts) > maxCached {
+		w.forget()
+	}
+	w.rows, w.cells = w.rows[:0], w.cells[:0]
+	var l *layout
+	for batch.Next() {
+		in := batch.Row()
+		if l == nil || l.shape != in.Shape {
+			var err error
+			if l, err = w.layoutOf(in.Shape); err != nil {
+				return err
+			}
+		}
+		start := len(w.cells)
+		w.cells = append(append(w.cells, in.Before...), in.After...)
+		middle := start + len(in.Before)
+		w.rows = append(w.rows, row{layout: l, op: in.Op, before: w.cells[start:middle], after: w.cells[middle:]})
+		if len(l.places) == len(l.bindings) || in.Op == sdk.Delete {
+			continue
+		}
+		for i, cell := range in.After {
+			if l.bindings[i].to == nil && cell.Kind != sdk.Absent {
+				return missingColumn(l, i)
+			}
+		}
+	}
+	return batch.Err()
+}
+
+// apply writes rows within the open transaction, each run of inserts into one table together.
+func (w *writer) apply(rows []row) error {
+	for len(rows) > 0 {
+		first, n := &rows[0], 1
+		w.lasting = w.lasting || !first.transactional
+		var err error
+		if first.op == sdk.Insert {
+			for n < len(rows) && rows[n].op == sdk.Insert && rows[n].target == first.target {
+				n++
+			}
+			err = w.insert(rows[:n])
+		} else {
+			err = w.change(first)
+		}
+		if err != nil {
+			return err
+		}
+		rows = rows[n:]
+	}
+	return nil
+}
+
+// run executes a statement that changes rows, and fails if the server changed a value.
+func (w *writer) run(sql []byte) (affected int, err error) {
+	if len(sql) > w.maxPacket {
+		return 0, sdk.Errorf(sdk.CodeLimit, "the statement takes %d bytes; raise the target's max_allowed_packet, which is %d",
+			len(sql), w.maxPacket+packetSlack)
+	}
+	result, err := w.conn.Exec(sql)
+	if err != nil {
+		return 0, classify(err)
+	}
+	return int(result.Affected), w.checkWarnings(result, 0)
+}
+
+// checkWarnings fails on any warning that may be about data, beyond the truncations expected.
+func (w *writer) checkWarnings(result wire.Result, truncations int) error {
+	if result.Warnings == 0 {
+		return nil
+	}
+	warnings, err := w.query("SHOW WARNINGS")
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		number := int(warning.number(1))
+		switch {
+		case number == 1287 || number == 1681 || number == 1592 || number == 3170:
+			// Deprecated syntax, unsafe for a statement binlog, a poor plan.
+		case number == errTruncated && truncations > 0:
+			truncations--
+		default:
+			return classify(&wire.ServerError{Number: number, State: "22000", Message: warning.text(2)})
+		}
+	}
+	if len(warnings) < result.Warnings {
+		return sdk.Errorf(sdk.CodeData, "the server raised %d warnings and kept only %d", result.Warnings, len(warnings))
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package mysql
+
+import (
+	"encoding/binary"
+	"strconv"
+	"strings"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// load sends rows with LOAD DATA LOCAL. It reports false, having sent none, if they need INSERT.
+func (w *writer) load(rows []row) (bool, error) {
+	l := rows[0].layout
+	places, ok := loadedPlaces(&rows[0])
+	if !ok {
+		return false, nil
+	}
+	data, ok, err := appendLines(w.buf[:0], rows, places)
+	if !ok || err != nil {
+		return false, err
+	}
+	w.buf = data
+	result, err := w.conn.Load([]byte(loadStatement(l, places)), data, w.maxPacket)
+	err = classify(err)
+	switch errorNumber(err) {
+	case errLoadForbidden, errLoadDisabled, errLoadOffMariaDB:
+		w.host.Log(sdk.LevelDebug, "the target refuses LOAD DATA LOCAL, so rows go in by INSERT")
+		w.canLoad = false
+		return false, nil
+	}
+	if err == nil {
+		err = w.checkWarnings(result, 0)
+	}
+	if err == nil && result.Affected != uint64(len(rows)) {
+		err = sdk.Errorf(sdk.CodeData, "the server stored %d of %d rows", result.Affected, len(rows))
+	}
+	return true, refused(err, rows)
+}
+
+// loadedPlaces returns the cells to send. It is not ok if a column that is left out needs more
+// than a constant default, which LOAD DATA may pass over in silence.
+func loadedPlaces(r *row) (places []int, ok bool) {
+	for _, c := range r.columns {
+		at, bound := r.places[c]
+		switch {
+		case c.Generated:
+		case bound && r.after[at].Kind != sdk.Absent:
+			places = append(places, at)
+		case c.NotNull && !c.hasDefault && !c.autoIncrement, strings.Contains(c.extra, "DEFAULT_GENERATED"):
+			return nil, false
+		}
+	}
+	return places, len(places) > 0
+}
+
+// loadStatement reads the file as bytes, and has the server convert only the columns that need it.
+func loadStatement(l *layout, places []int) string {
+	var into, set []string
+	for _, at := range places {
+		c := l.bindings[at].to
+		name, variable := quoteName(c.Name), "@v"+strconv.Itoa(at)
+		switch {
+		case c.typ.base == "bit":
+			set = append(set, name+" = CAST("+variable+" AS UNSIGNED)")
+		case c.Type == sdk.TypeJSON, c.Type == sdk.TypeUUID, c.Type == sdk.TypeOther, !isUTF8(c.Charset):
+			set = append(set, name+" = CONVERT("+variable+" USING utf8mb4)")
+		default:
+			variable = name
+		}
+		into = append(into, variable)
+	}
+	sql := "LOAD DATA LOCAL INFILE 'rows' INTO TABLE " + quoteTable(l.name) + " CHARACTER SET binary (" + strings.Join(into, ", ") + ")"
+	if len(set) > 0 {
+		sql += " SET " + strings.Join(set, ", ")
+	}
+	return sql
+}
+
+// appendLines writes the file. It is not ok unless the rows are alike and every cell is plain.
+func appendLines(data []byte, rows []row, places []int) (_ []byte, ok bool, err error) {
+	l := rows[0].layout
+	var omitted []int
+	for at, cell := range rows[0].after {
+		if to := l.bindings[at].to; cell.Kind == sdk.Absent && to != nil && !to.Generated {
+			omitted = append(omitted, at)
+		}
+	}
+	for i := range rows {
+		r := &rows[i]
+		if r.layout != l {
+			return nil, false, nil
+		}
+		for _, at := range omitted {
+			if r.after[at].Kind != sdk.Absent {
+				return nil, false, nil
+			}
+		}
+		for _, at := range places {
+			b, cell := &l.bindings[at], r.after[at]
+			text := cell.Data
+			switch {
+			case cell.Kind == sdk.Value && b.direct:
+			case cell.Kind == sdk.Null:
+				if err := b.checkNull(); err != nil {
+					return nil, false, r.badValue(b, err)
+				}
+				data = append(data, "\\N\t"...)
+				continue
+			case cell.Kind == sdk.Raw, !given(cell.Kind), b.invalidEnum(cell):
+				return nil, false, nil
+			default:
+				if text, err = b.text(cell); err != nil {
+					return nil, false, r.badValue(b, err)
+				}
+			}
+			if b.to.Type == sdk.TypeJSON && delicateJSON(text, b.native) {
+				return nil, false, nil
+			}
+			data = appendField(data, text)
+		}
+		data[len(data)-1] = '\n'
+	}
+	return data, true, nil
+}
+
+// appendField writes text and a tab, escaping tabs, newlines and backslashes.
+func appendField(dst, text []byte) []byte {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	start := 0
+	for i := 0; i < len(text); {
+		if i+8 <= len(text) {
+			// Pass over eight bytes if none is below 11 and none is a backslash.
+			word := binary.LittleEndian.Uint64(text[i:])
+			other := word ^ ('\\' * ones)
+			if ((word-11*ones)&^word|(other-ones)&^other)&highs == 0 {
+				i += 8
+				continue
+			}
+		}
+		for end := min(i+8, len(text)); i < end; i++ {
+			if c := text[i]; c == '\t' || c == '\n' || c == '\\' {
+				dst = append(append(dst, text[start:i]...), '\\')
+				start = i
+			}
+		}
+	}
+	return append(append(dst, text[start:]...), '\t')
+}
