@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/caisson-dts/caisson/host"
+	"github.com/caisson-dts/caisson/plugins/mysql"
 	"github.com/caisson-dts/caisson/plugins/structcheck"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -10,6 +11,7 @@ import (
 func bundled() []host.Plugin {
 	var plugins []host.Plugin
 	for _, p := range []sdk.Plugin{
+		mysql.Plugin(),
 		structcheck.Plugin(),
 	} {
 		plugins = append(plugins, host.Plugin{Native: p, WASM: module(p.Info.Name)})
