@@ -112,6 +112,12 @@ type Object struct {
 	Hints Attrs `json:"hints,omitempty"`
 	// Needs are the objects that must exist before this one. They may be out of scope.
 	Needs []ObjectID `json:"needs,omitempty"`
+	// Incidental marks an object that is out of scope, but that one in scope may need, such as an
+	// extension. It is copied and compared only if the source needs it, and is never target-only.
+	Incidental bool `json:"incidental,omitempty"`
+	// Claims are what only one object can hold, such as a name that is unique within a schema, or
+	// the place of a table's primary key. A target-only holder is dropped before this is created.
+	Claims []string `json:"claims,omitempty"`
 }
 
 // Attrs are named attributes. An empty value is not the same as none.

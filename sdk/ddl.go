@@ -19,6 +19,9 @@ type Rendered struct {
 	HaveSQL string `json:"have_sql,omitempty"`
 	// Steps turn Have into Want: they create, alter or drop the object.
 	Steps []Step `json:"steps,omitempty"`
+	// Displaces lists the kinds of object that cannot stay while the steps run, if they need this
+	// one; "*" is every kind. The host drops those first, and creates them again afterwards.
+	Displaces []string `json:"displaces,omitempty"`
 }
 
 // Step is one statement. The host orders steps by phase, then by [Object.Needs] (backwards, for
@@ -28,6 +31,9 @@ type Step struct {
 	// client, and is on one line if it can be.
 	SQL   string `json:"sql"`
 	Phase Phase  `json:"phase"`
+	// Script is the step as a file for the engine's own client must have it, if that is not just
+	// SQL and a semicolon.
+	Script string `json:"script,omitempty"`
 	// Hazard says why a person should look first, such as "drops the column and its data".
 	// It sends the step to review.sql.
 	Hazard string `json:"hazard,omitempty"`

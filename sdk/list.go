@@ -16,6 +16,9 @@ type Listing struct {
 	Identity string `json:"identity"`
 	// Server is for people, such as "PostgreSQL 15.4".
 	Server string `json:"server,omitempty"`
+	// Superuser is set if the account may read and make roles and grants. Only then does
+	// do_structures take them in unasked.
+	Superuser bool `json:"superuser,omitempty"`
 	// FoldsCase is set when the server ignores letter case in schema and table names.
 	FoldsCase bool       `json:"folds_case,omitempty"`
 	Schemas   []string   `json:"schemas,omitempty"`

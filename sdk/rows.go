@@ -73,7 +73,7 @@ type ReadPlan struct {
 	Chunks        []string `json:"chunks"`
 	EstimatedRows int64    `json:"estimated_rows,omitempty"`
 	// Formats are opaque forms in which the rows can also be read, best first. The host uses one
-	// only when the target accepts it and nothing in between reads the rows.
+	// only when the target accepts it, nothing in between reads the rows, and none is to be replaced.
 	Formats []string `json:"formats,omitempty"`
 }
 

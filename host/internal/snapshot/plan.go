@@ -93,6 +93,12 @@ func (c *copier) planWrite(ctx context.Context, t *table, alone bool) (err error
 	case !t.target.Empty && t.target.Keyless:
 		c.Log.Warn("the target's " + t.routed.Table.String() + " has rows and no key, so nothing can be replaced: the copy adds to them")
 	}
+	if t.options.Replace && t.target.Keyless && c.chain == nil {
+		t.options.Replace = false
+	}
+	if t.options.Replace {
+		t.target.Format = ""
+	}
 	return nil
 }
 

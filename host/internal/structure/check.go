@@ -1,6 +1,7 @@
 package structure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -67,7 +68,7 @@ func check(ctx context.Context, s *session.Session, logs *checklog.Logs, summary
 		if step.why == "" {
 			logs.SQL(step.SQL + ";")
 		} else {
-			logs.Review(step.of.key+": "+step.why, step.SQL+";")
+			logs.Review(step.of.key+": "+step.why, cmp.Or(step.Script, step.SQL+";"))
 		}
 	}
 	return nil

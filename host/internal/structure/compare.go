@@ -67,8 +67,9 @@ func newComparer(ctx context.Context, s *session.Session, writes bool) (_ *compa
 		}
 		c.checkers = append(c.checkers, checker)
 	}
+	superuser := c.ends.Source.Listing.Superuser && c.ends.Target.Listing.Superuser
 	for _, group := range allGroups {
-		if s.Task.Filter.Structure(string(group)) && (group != sdk.GroupAccess || !s.Task.Filter.AllStructures()) {
+		if s.Task.Filter.Structure(string(group)) && (group != sdk.GroupAccess || !s.Task.Filter.AllStructures() || superuser) {
 			c.groups = append(c.groups, group)
 		}
 	}
@@ -114,7 +115,7 @@ func pair(source, target sdk.Catalog, counterparts selection.Counterparts) *comp
 		result.entries, wanted[o.ID] = append(result.entries, e), true
 	}
 	for i := range target.Objects {
-		if o := &target.Objects[i]; !wanted[o.ID] {
+		if o := &target.Objects[i]; !wanted[o.ID] && !o.Incidental {
 			result.entries = append(result.entries, &entry{Pair: sdk.Pair{Have: o}, id: o.ID, origin: unroute(o.ID, counterparts), group: o.Group})
 		}
 	}

@@ -79,7 +79,7 @@ func (n *node) place(had map[sdk.ObjectID]*node) []statement {
 		s := statement{Step: step, of: n.entry, depth: n.depth, why: step.Hazard}
 		switch {
 		case s.why != "":
-		case strings.ContainsAny(step.SQL, "\r\n"):
+		case strings.ContainsAny(step.SQL, "\r\n") || step.Script != "":
 			s.why = "it does not fit on one line"
 		case n.heldBy != "":
 			s.why = "it must follow the repair of " + n.heldBy

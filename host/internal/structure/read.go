@@ -17,12 +17,33 @@ func (c *comparer) readSource(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	catalog.Objects = c.followTables(catalog.Objects)
+	catalog.Objects = c.followTables(keepNeeded(catalog.Objects))
 	if len(catalog.Objects)+len(catalog.Unread) == 0 {
 		return sdk.Errorf(sdk.CodeConfig, "%s: [filter] selects no object of the source; check do_structures, do_dbs and do_tbs", c.Task.File)
 	}
 	c.source = &catalog
 	return nil
+}
+
+// keepNeeded drops the incidental objects that nothing in scope needs.
+func keepNeeded(objects []sdk.Object) []sdk.Object {
+	unneeded := map[sdk.ObjectID][]sdk.ObjectID{}
+	var queue []sdk.ObjectID
+	for _, o := range objects {
+		if o.Incidental {
+			unneeded[o.ID] = o.Needs
+		} else {
+			queue = append(queue, o.Needs...)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		queue = append(queue, unneeded[queue[0]]...)
+		delete(unneeded, queue[0])
+	}
+	return slices.DeleteFunc(objects, func(o sdk.Object) bool {
+		_, drop := unneeded[o.ID]
+		return drop && o.Incidental
+	})
 }
 
 // followTables wants each schema that tb_map leads a table to, and none that nothing is left in.
