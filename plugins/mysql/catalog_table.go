@@ -111,7 +111,7 @@ func (r *catalogReader) indexObject(t *tableReading, ix *index) sdk.Object {
 	case ix.method != "BTREE" && ix.method != "HASH":
 		attrs["kind"] = ix.method
 	}
-	if ix.method == "HASH" || t.engine == "MEMORY" {
+	if (ix.method == "HASH") != (t.engine == "MEMORY") { // not the engine's own
 		attrs["method"] = ix.method
 	}
 	setText(attrs, "comment", ix.comment)

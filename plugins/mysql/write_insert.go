@@ -232,10 +232,8 @@ func (w *writer) insertOne(r *row) error {
 	switch {
 	case !ok:
 		return err
-	case !isDuplicate(err):
+	case !isDuplicate(err) || !w.opts.Replace:
 		return r.blame(objection.error)
-	case !w.opts.Replace:
-		return r.blame(fmt.Errorf("%w; empty the table, or set replace = true", objection.error))
 	}
 	return w.overwrite(r, objection.error)
 }
