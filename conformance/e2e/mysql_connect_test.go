@@ -145,7 +145,7 @@ func TestMySQLSnapshotIsShared(t *testing.T) {
 	}
 
 	writer.Exec(t, "BEGIN; UPDATE a SET n = -1")
-	harness.Run(t, task).Want(0, "one connection")
+	harness.Run(t, task).Want(0, "one connection", "writers held them")
 	writer.Exec(t, "ROLLBACK")
 	p.wantSameRows(t)
 }

@@ -174,6 +174,11 @@ func TestMySQLServerDefaultsChangeNothing(t *testing.T) {
 	there.both(t, "CREATE TABLE big (id int PRIMARY KEY, b longblob)")
 	there.from.Exec(t, "INSERT INTO big VALUES (4, REPEAT('x', 100000))")
 	harness.Run(t, there.tableTask("big").CopyRows()).Want(1, "id=4", "max_allowed_packet")
+	there.to.Exec(t, "SET GLOBAL local_infile = ON")
+	for range 2 { // the second run replaces the row
+		harness.Run(t, there.tableTask("big").CopyRows()).Want(0)
+		there.wantSameRows(t)
+	}
 }
 
 func TestMySQLChunksHoldEachRowOnce(t *testing.T) {

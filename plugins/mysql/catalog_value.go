@@ -212,8 +212,11 @@ func (t *tableReading) parseDefault(c *column) {
 func (r *catalogReader) readLabels(t *tableReading, c *column) error {
 	scratch := quoteTable(sdk.TableName{Schema: t.name.Schema, Name: "caisson labels"})
 	err := r.exec("CREATE TEMPORARY TABLE " + scratch + " SELECT " + quoteName(c.Name) + " AS v FROM " + quoteTable(t.name) + " LIMIT 0")
-	if err != nil {
+	if errorCode(err) == sdk.CodePermission {
 		return fmt.Errorf("a label shows a question mark, and reading it exactly takes the privilege CREATE TEMPORARY TABLES: %w", err)
+	}
+	if err != nil {
+		return fmt.Errorf("read its labels: %w", err)
 	}
 	defer r.exec("DROP TEMPORARY TABLE " + scratch) //nolint:errcheck // if it fails, so does the next statement
 	numbers := make([]uint64, len(c.typ.labels))

@@ -193,12 +193,11 @@ func (b *binding) appendMatch(dst []byte, cell sdk.Cell) ([]byte, error) {
 		}
 		// The first comparison can use an index, and the second ignores the collation.
 		value, stored := quoteBytes(string(data)), name
-		literal := value
+		literal := "_" + to.Charset + " " + value
 		if cell.Kind != sdk.Raw {
-			literal, stored = "_utf8mb4 "+value, "CONVERT("+name+" USING utf8mb4)"
+			literal, stored = "CONVERT(_utf8mb4 "+value+" USING "+quoteName(to.Charset)+")", "CONVERT("+name+" USING utf8mb4)"
 		}
-		return append(dst, name+" = CONVERT("+literal+" USING "+quoteName(to.Charset)+") COLLATE "+quoteName(to.collation)+
-			" AND CAST("+stored+" AS BINARY) = "+value...), nil
+		return append(dst, name+" = "+literal+" COLLATE "+quoteName(to.collation)+" AND CAST("+stored+" AS BINARY) = "+value...), nil
 	case (to.Type == sdk.TypeInt || to.Type == sdk.TypeDecimal) && isNumber(data):
 		return append(append(dst, name+" = "...), data...), nil // a string would be compared as a double
 	case to.Type == sdk.TypeFloat:

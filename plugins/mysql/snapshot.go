@@ -3,13 +3,18 @@ package mysql
 import (
 	"context"
 	"fmt"
+	"strconv"
+	"time"
 
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-// lockSettings bound how long writers can queue behind the lock: while it is awaited, and if
-// this process hangs while it is held.
-const lockSettings = "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, wait_timeout = 20"
+const (
+	// lockWait bounds how long writers queue behind a lock that is still awaited.
+	lockWait = time.Second
+	// lockSettings let the server end the wait, and the lock, if this process hangs.
+	lockSettings = "SET lock_wait_timeout = 2, innodb_lock_wait_timeout = 2, wait_timeout = 20"
+)
 
 // BeginSnapshot shares a snapshot by keeping writers off the tables while each connection starts
 // its transaction: all then see the same rows in them.
@@ -52,7 +57,7 @@ func (c *connector) lock(ctx context.Context, tables []sdk.TableName) error {
 		err = sdk.Errorf(sdk.CodeConnection, "a second connection reached another server")
 	}
 	if err == nil {
-		err = locker.exec("LOCK TABLES " + joinMap(tables, func(t sdk.TableName) string { return quoteTable(t) + " READ" }))
+		err = c.runBriefly(locker, "LOCK TABLES "+joinMap(tables, func(t sdk.TableName) string { return quoteTable(t) + " READ" }))
 	}
 	if err != nil {
 		_ = locker.conn.Close()
@@ -63,6 +68,33 @@ func (c *connector) lock(ctx context.Context, tables []sdk.TableName) error {
 	}
 	c.locker = locker
 	return nil
+}
+
+// runBriefly runs the locking statement on locker, and interrupts it after lockWait. The server's
+// own timeout starts afresh for each table, while those already locked stay so.
+func (s *session) runBriefly(locker *session, sql string) error {
+	row, err := locker.queryRow("SELECT CONNECTION_ID()")
+	if err != nil {
+		return err
+	}
+	id := strconv.FormatInt(row.number(0), 10)
+	if err := locker.conn.Start([]byte(sql)); err != nil {
+		return classify(err)
+	}
+	for deadline := time.Now().Add(lockWait); ; {
+		if err := s.exec("DO SLEEP(0.01)"); err != nil {
+			return err
+		}
+		waiting, err := s.query("SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = " + id + " AND INFO LIKE 'LOCK TABLES %'")
+		if err != nil || len(waiting) == 0 {
+			_, err = locker.conn.Wait()
+			return classify(err)
+		}
+		if time.Now().After(deadline) {
+			_ = s.exec("KILL QUERY " + id) // failing that, closing the connection ends the wait
+			return fmt.Errorf("writers held them for more than %s", lockWait)
+		}
+	}
 }
 
 // SealSnapshot fails if the lock was lost early, since the connections may then disagree.

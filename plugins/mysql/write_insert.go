@@ -10,8 +10,6 @@ import (
 )
 
 const (
-	// minLoadRows is the run from which LOAD DATA's extra round trip pays.
-	minLoadRows = 8
 	// statementLen is the size at which a multi-row INSERT is sent.
 	statementLen = 1 << 20
 	// matchRows is how many rows one DELETE looks for. Its cost grows with the square of this.
@@ -44,7 +42,7 @@ func refused(err error, rows []row) error {
 // REPLACE and ON DUPLICATE KEY UPDATE are never used: they would merge 'k' with 'K'.
 func (w *writer) insert(rows []row) error {
 	t := rows[0].target
-	if len(rows) == 1 {
+	if len(rows) == 1 && !w.worthLoading(rows) {
 		return w.insertOne(&rows[0])
 	}
 	replacing := w.opts.Replace && len(t.keys) > 0
@@ -82,6 +80,9 @@ func (w *writer) insert(rows []row) error {
 		t.crowded = true
 		return w.insert(rows)
 	}
+	if len(rows) == 1 {
+		return rows[0].blame(objection.error)
+	}
 	if err := w.insert(rows[:len(rows)/2]); err != nil {
 		return err
 	}
@@ -106,8 +107,7 @@ func (w *writer) insertTogether(rows []row, clearing bool) (deleted int, err err
 			return 0, err
 		}
 	}
-	// LOAD DATA LOCAL stores a bad value and only warns, so it needs a rollback to count on.
-	if w.canLoad && len(rows) >= minLoadRows && rows[0].transactional {
+	if w.worthLoading(rows) {
 		if loaded, err := w.load(rows); loaded || err != nil {
 			return deleted, err
 		}

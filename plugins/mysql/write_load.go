@@ -8,6 +8,24 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
+// minLoadRows is the run from which LOAD DATA's extra round trip pays.
+const minLoadRows = 8
+
+// worthLoading reports whether the rows are many, or might not fit in a statement.
+// LOAD DATA LOCAL stores a bad value and only warns, so it needs a rollback to count on.
+func (w *writer) worthLoading(rows []row) bool {
+	if !w.canLoad || !rows[0].transactional {
+		return false
+	}
+	size := 0
+	for _, r := range rows[:min(len(rows), minLoadRows)] {
+		for _, cell := range r.after {
+			size += len(cell.Data)
+		}
+	}
+	return len(rows) >= minLoadRows || size > min(statementLen, w.maxPacket/4)
+}
+
 // load sends rows with LOAD DATA LOCAL. It reports false, having sent none, if they need INSERT.
 func (w *writer) load(rows []row) (bool, error) {
 	l := rows[0].layout

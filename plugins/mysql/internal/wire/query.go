@@ -23,11 +23,14 @@ type Result struct {
 
 // Exec runs a statement that returns no rows.
 func (c *Conn) Exec(sql []byte) (Result, error) {
-	if err := c.command(comQuery, sql); err != nil {
+	if err := c.Start(sql); err != nil {
 		return Result{}, err
 	}
-	return c.result()
+	return c.Wait()
 }
+
+// Start is the first half of [Conn.Exec]. It must be followed by [Conn.Wait].
+func (c *Conn) Start(sql []byte) error { return c.command(comQuery, sql) }
 
 // Load runs LOAD DATA LOCAL with data as the file, whatever name the server asks for,
 // in packets of at most packetLen bytes.
@@ -45,7 +48,7 @@ func (c *Conn) Load(sql, data []byte, packetLen int) (Result, error) {
 			return Result{}, err
 		}
 		if n == 0 {
-			return c.result()
+			return c.Wait()
 		}
 		data = data[n:]
 	}
@@ -147,7 +150,8 @@ func (c *Conn) reply() ([]byte, error) {
 	return reply, err
 }
 
-func (c *Conn) result() (Result, error) {
+// Wait returns the outcome of the statement that was started.
+func (c *Conn) Wait() (Result, error) {
 	reply, err := c.reply()
 	if err != nil {
 		return Result{}, err
