@@ -171,7 +171,7 @@ func TestMySQLServerDefaultsChangeNothing(t *testing.T) {
 		p.wantSameRows(t)
 	}
 
-	there.both(t, "CREATE TABLE big (id int PRIMARY KEY, b longblob)")
+	there.both(t, "CREATE TABLE big (id int PRIMARY KEY, b longblob) ENGINE=InnoDB")
 	there.from.Exec(t, "INSERT INTO big VALUES (4, REPEAT('x', 100000))")
 	harness.Run(t, there.tableTask("big").CopyRows()).Want(1, "id=4", "max_allowed_packet")
 	there.to.Exec(t, "SET GLOBAL local_infile = ON")
@@ -182,7 +182,15 @@ func TestMySQLServerDefaultsChangeNothing(t *testing.T) {
 }
 
 func TestMySQLChunksHoldEachRowOnce(t *testing.T) {
-	p := sharedMySQLPair(t)
+	for _, flavour := range []servers.Flavour{servers.MySQL, servers.MariaDB} {
+		t.Run(string(flavour), func(t *testing.T) {
+			source, target := servers.Pair(t, flavour)
+			copyMySQLKeys(t, newMySQLPair(t, source, target))
+		})
+	}
+}
+
+func copyMySQLKeys(t *testing.T, p mysqlPair) {
 	for i, table := range [][2]string{
 		{"id bigint AUTO_INCREMENT PRIMARY KEY", "(0), (-1), (-9223372036854775808), (9223372036854775807), (5)"},
 		{"id bigint unsigned PRIMARY KEY", "(18446744073709551615), (18446744073709551614), (18446744073709551613), (18446744073709551612)"},
@@ -196,10 +204,14 @@ func TestMySQLChunksHoldEachRowOnce(t *testing.T) {
 		{"k decimal(30,20) PRIMARY KEY", "(1.00000000000000000001), (1.00000000000000000002), (-1)"},
 		{"k int UNIQUE", "(NULL), (NULL), (5)"},
 		{"k int", "(7), (7), (8)"},
-		{"k varchar(9) PRIMARY KEY", `('a'), ('B'), ('é'), (''), ('a '), ('\\'), ('😀')`},
+		{"k varchar(9) PRIMARY KEY", `('a'), ('B'), ('é'), (''), ('c '), ('\\'), ('😀')`},
 		{"k char(9) PRIMARY KEY", `('a'), ('a\t'), ('a\n'), (''), ('\n'), ('b')`},
 		{"k varchar(9) CHARSET latin1 COLLATE latin1_german2_ci PRIMARY KEY", "('ä'), ('af'), ('ad'), ('Z')"},
 		{"k varchar(9) CHARSET utf16 NOT NULL UNIQUE", "('a'), ('B'), ('é')"},
+		{"k varchar(9) CHARSET cp1251 PRIMARY KEY", "(x'98'), (x'9861'), ('a'), (x'6198'), ('B'), ('я'), ('!')"},
+		{"k varchar(9) CHARSET sjis PRIMARY KEY", "(x'8740'), (x'815F'), (x'5C'), ('a'), (x'955C'), (x'955D')"},
+		{"k varchar(9) COLLATE utf8mb4_bin PRIMARY KEY", "(x'EDA080'), (x'EDA081'), ('a'), ('😀'), ('😁')"},
+		{"k varchar(9) CHARSET ucs2 PRIMARY KEY", "(x'D800'), (x'D801'), ('a'), (x'FFFD')"},
 		{"k text, PRIMARY KEY (k(2))", "('abc'), ('acb'), ('b')"},
 		{"k binary(4) PRIMARY KEY", "(x'0A000000'), (x'0A000001'), (x'FF'), (x'')"},
 		{"k datetime(6) PRIMARY KEY", "('0000-00-00'), ('2020-00-00'), ('2020-02-31'), ('2020-03-01'), ('2020-03-01 00:00:00.000001')"},

@@ -59,12 +59,16 @@ func readForm(c sdk.Column) (form, []string) {
 		case c.Charset == "ascii":
 			return formASCII, plain
 		}
-		text := "CONVERT(" + name + " USING utf8mb4)"
-		survives := "CAST(CONVERT(" + text + " USING " + quoteName(c.Charset) + ") AS BINARY) = CAST(" + name + " AS BINARY)"
-		return formRecoded, []string{text, survives, name}
+		return formRecoded, []string{"CONVERT(" + name + " USING utf8mb4)", survivesUnicode(c), name}
 	default:
 	}
 	return formPlain, plain
+}
+
+// survivesUnicode is the condition that a text comes back from UTF-8 as the same bytes.
+func survivesUnicode(c sdk.Column) string {
+	name := quoteName(c.Name)
+	return "CAST(CONVERT(CONVERT(" + name + " USING utf8mb4) USING " + quoteName(c.Charset) + ") AS BINARY) = CAST(" + name + " AS BINARY)"
 }
 
 // decode converts a value that is not NULL. The result may lie in scratch.

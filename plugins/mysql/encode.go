@@ -183,21 +183,18 @@ func (b *binding) appendMatch(dst []byte, cell sdk.Cell) ([]byte, error) {
 	case to.Type == sdk.TypeJSON:
 		dst, err = appendJSON(append(dst, "CAST("+name+" AS BINARY) = CAST(CAST("...), data, b.native)
 		return append(dst, " AS JSON) AS BINARY)"...), err
-	case to.typ.spatial() || to.typ.base == "vector":
+	case to.typ.spatial() || to.typ.base == "vector" || cell.Kind == sdk.Raw:
 		return appendQuoted(append(dst, "CAST("+name+" AS BINARY) = _binary"...), data), nil
 	case to.Type == sdk.TypeBytes || to.Charset == "binary":
 		return appendQuoted(append(dst, name+" = _binary"...), data), nil
 	case to.Type == sdk.TypeText:
-		if to.typ.base == "char" && cell.Kind != sdk.Raw {
+		if to.typ.base == "char" {
 			data = bytes.TrimRight(data, " ")
 		}
 		// The first comparison can use an index, and the second ignores the collation.
-		value, stored := quoteBytes(string(data)), name
-		literal := "_" + to.Charset + " " + value
-		if cell.Kind != sdk.Raw {
-			literal, stored = "CONVERT(_utf8mb4 "+value+" USING "+quoteName(to.Charset)+")", "CONVERT("+name+" USING utf8mb4)"
-		}
-		return append(dst, name+" = "+literal+" COLLATE "+quoteName(to.collation)+" AND CAST("+stored+" AS BINARY) = "+value...), nil
+		value := quoteBytes(string(data))
+		return append(dst, name+" = CONVERT(_utf8mb4 "+value+" USING "+quoteName(to.Charset)+") COLLATE "+quoteName(to.collation)+
+			" AND CAST(CONVERT("+name+" USING utf8mb4) AS BINARY) = "+value...), nil
 	case (to.Type == sdk.TypeInt || to.Type == sdk.TypeDecimal) && isNumber(data):
 		return append(append(dst, name+" = "...), data...), nil // a string would be compared as a double
 	case to.Type == sdk.TypeFloat:

@@ -92,9 +92,17 @@ func (s *session) evenBounds(t *table, c *column, chunkRows, estimate int64) (bo
 // walkBounds steps through the index.
 func (s *session) walkBounds(t *table, key []*column, chunkRows int64) ([][]string, error) {
 	names := joinMap(key, func(c *column) string { return quoteName(c.Name) })
+	// A column can hold a byte that its charset does not define, but a literal cannot: the
+	// server only warns, and no row compares with it. Such a value must never be a bound.
+	usable := "TRUE"
+	for _, c := range key {
+		if !isUTF8(c.Charset) && c.Charset != "latin1" {
+			usable += " AND " + survivesUnicode(c.Column)
+		}
+	}
 	var bounds [][]string
 	for after := ""; len(bounds) < maxChunks; {
-		rows, err := s.query("SELECT " + names + " FROM " + quoteTable(t.name) + after +
+		rows, err := s.query("SELECT " + names + " FROM " + quoteTable(t.name) + " WHERE " + usable + after +
 			" ORDER BY " + names + " LIMIT 2 OFFSET " + strconv.FormatInt(chunkRows-1, 10))
 		if err != nil || len(rows) < 2 {
 			return bounds, err
@@ -104,7 +112,7 @@ func (s *session) walkBounds(t *table, key []*column, chunkRows int64) ([][]stri
 			bound[i] = boundLiteral(c, rows[0].text(i))
 		}
 		bounds = append(bounds, bound)
-		after = " WHERE " + compareKey(key, bound, ">", ">")
+		after = " AND " + compareKey(key, bound, ">", ">")
 	}
 	return bounds, nil
 }
