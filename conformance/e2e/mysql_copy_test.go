@@ -210,7 +210,7 @@ func copyMySQLKeys(t *testing.T, p mysqlPair) {
 		{"k varchar(9) CHARSET utf16 NOT NULL UNIQUE", "('a'), ('B'), ('é')"},
 		{"k varchar(9) CHARSET cp1251 PRIMARY KEY", "(x'98'), (x'9861'), ('a'), (x'6198'), ('B'), ('я'), ('!')"},
 		{"k varchar(9) CHARSET sjis PRIMARY KEY", "(x'8740'), (x'815F'), (x'5C'), ('a'), (x'955C'), (x'955D')"},
-		{"k varchar(9) COLLATE utf8mb4_bin PRIMARY KEY", "(x'EDA080'), (x'EDA081'), ('a'), ('😀'), ('😁')"},
+		{"k varchar(9) COLLATE utf8mb4_bin PRIMARY KEY", "(x'EDA080'), ('a'), ('😀'), ('😁')"},
 		{"k varchar(9) CHARSET ucs2 PRIMARY KEY", "(x'D800'), (x'D801'), ('a'), (x'FFFD')"},
 		{"k text, PRIMARY KEY (k(2))", "('abc'), ('acb'), ('b')"},
 		{"k binary(4) PRIMARY KEY", "(x'0A000000'), (x'0A000001'), (x'FF'), (x'')"},
