@@ -89,7 +89,15 @@ func TestMySQLCutConnection(t *testing.T) {
 }
 
 func TestMySQLGrants(t *testing.T) {
-	p := sharedMySQLPair(t)
+	for _, flavour := range []servers.Flavour{servers.MySQL, servers.MariaDB} {
+		t.Run(string(flavour), func(t *testing.T) {
+			source, target := servers.Pair(t, flavour)
+			tryMySQLGrants(t, newMySQLPair(t, source, target))
+		})
+	}
+}
+
+func tryMySQLGrants(t *testing.T, p mysqlPair) {
 	p.both(t, "CREATE TABLE t (id int PRIMARY KEY, secret int INVISIBLE, CONSTRAINT positive CHECK (id > 0), "+
 		"CONSTRAINT self FOREIGN KEY (secret) REFERENCES t (id))")
 	p.from.Exec(t, "INSERT INTO t (id, secret) VALUES (1, 1)")

@@ -15,7 +15,7 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-// No job makes updates or deletes, so these tests call the connector itself.
+// These tests call the connector itself, for what no task can ask of it or time.
 
 type mysqlPlainHost struct{}
 
@@ -188,6 +188,32 @@ func TestMySQLFindsRowsByAnyValue(t *testing.T) {
 	} {
 		if diff := cmp.Diff(want, forms[native][:min(len(want), len(forms[native]))]); diff != "" {
 			t.Errorf("the form of %s (-want +got):\n%s", native, diff)
+		}
+	}
+}
+
+func TestMySQLTruncatedTableIsNotAnEmptyOne(t *testing.T) {
+	for _, flavour := range []servers.Flavour{servers.MySQL, servers.MariaDB} {
+		db := servers.Source(t, flavour).NewDatabase(t)
+		db.Exec(t, "CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+		reader := openMySQL(t, db.Server).(sdk.RowReader)
+		if _, err := reader.BeginSnapshot(t.Context(), sdk.SnapshotRequest{}); err != nil {
+			t.Fatal(err)
+		}
+		db.Exec(t, "TRUNCATE t")
+		selection := sdk.Selection{Table: sdk.TableName{Schema: db.Name, Name: "t"}}
+		plan, err := reader.PlanRead(t.Context(), sdk.PlanRequest{Selection: selection})
+		var cursor sdk.Cursor
+		if err == nil {
+			cursor, err = reader.Read(t.Context(), sdk.ReadRequest{Selection: selection, Shape: plan.Shape, Chunk: plan.Chunks[0]})
+		}
+		if err == nil {
+			var out sdk.BatchWriter
+			out.Reset(0, 0)
+			_, err = cursor.Next(t.Context(), &out)
+		}
+		if err == nil || !strings.Contains(err.Error(), "truncated after the snapshot") {
+			t.Errorf("%s: got %v", flavour, err)
 		}
 	}
 }

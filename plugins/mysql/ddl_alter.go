@@ -138,6 +138,8 @@ func isVirtual(c sdk.Part) bool { return c.Attrs["generated"] != "" && c.Attrs["
 func columnHazard(c, old sdk.Part) string {
 	gains := func(name string) bool { return c.Attrs[name] != "" && old.Attrs[name] == "" }
 	charset, oldCharset := charsetOf(c.Attrs["collation"]), charsetOf(old.Attrs["collation"])
+	// A TEXT is bounded in bytes, of which latin1 needs more in UTF-8.
+	grows := oldCharset == "utf8mb3" || oldCharset == "ascii" || oldCharset == "latin1" && !strings.HasSuffix(c.Attrs["type"], "text")
 	switch {
 	case isVirtual(c) != isVirtual(old):
 		return "drops the column " + c.Name + " and adds it again, without its data or its place in indexes"
@@ -145,7 +147,7 @@ func columnHazard(c, old sdk.Part) string {
 		return "replaces the data of " + c.Name + " with computed values"
 	case !widens(parseType(old.Attrs["type"]), parseType(c.Attrs["type"])):
 		return "changes " + c.Name + " from " + old.Attrs["type"] + " to " + c.Attrs["type"] + ", which may not hold its values"
-	case charset != oldCharset && (charset != "utf8mb4" || !slices.Contains([]string{"utf8mb3", "latin1", "ascii"}, oldCharset)):
+	case charset != oldCharset && (charset != "utf8mb4" || !grows):
 		return "converts " + c.Name + " from " + oldCharset + " to " + charset + ", which may not hold its text"
 	case gains("not null"):
 		return "makes " + c.Name + " NOT NULL, which its NULLs would not survive"
