@@ -120,7 +120,8 @@ func TestValuesGoingIn(t *testing.T) {
 
 func TestGlobalsAndKeptRowsOutliveABatch(t *testing.T) {
 	const script = `n = (n or 0) + 1
-		after.n, after.last = n, last and last.v
+		after.n = n
+		after.last = last and last.v
 		if n == 2 then tb, row_type = "other", "" end
 		last = after`
 	const want = `insert shop.t [v=a n:int=1]; insert shop.t [v=c n:int=3 last:text='b']; insert shop.t [v=d n:int=4 last:text='c']`

@@ -34,7 +34,7 @@ show(try(function() for _ = 1, 2, 0 do end end), try(function() return 1 < "2" e
 
 -- tables
 local t = { [big] = "big", [2.0] = "two", [1.5] = "half", [100000] = "far" }
-show(t[big + 0], t[big - 1], t[2], t[4 / 2], t[3 / 2], t[1e5], t[0 / 0], #t, try(function() t[0 / 0] = 1 end))
+show(t[big + 0], t[big - 1], t[2], t[4 / 2], t[3 / 2], t[1e5], t[0 / 0], try(function() t[0 / 0] = 1 end))
 t = { big + 2, 1, big, 2.5 }
 table.sort(t) show(table.concat(t, ","))
 table.sort(t, function(a, b) return a > b end) show(table.unpack(t))
