@@ -85,6 +85,9 @@ func jsonEntries[E interface{ table() Table }](s Setting, example string) ([]E, 
 		if _, err := dec.Token(); !errors.Is(err, io.EOF) {
 			return nil, s.errorf("text follows the closing ]; write one list such as %s", example)
 		}
+		if name, found := repeatedField(json.NewDecoder(strings.NewReader(text)), 0); found {
+			return nil, s.errorf("%q is given twice in one {...}; keep one", excerpt(name))
+		}
 		for _, e := range entries {
 			if t := e.table(); t.Schema == "" || t.Name == "" {
 				return nil, s.errorf(`every entry needs "db" and "tb", as in %s`, example)
@@ -93,4 +96,31 @@ func jsonEntries[E interface{ table() Table }](s Setting, example string) ([]E, 
 		all = append(all, entries...)
 	}
 	return all, nil
+}
+
+// repeatedField reads one valid value. Decoding would keep only the last of two fields of one
+// name. An entry's own fields, at depth 1, are matched in any letter case.
+func repeatedField(dec *json.Decoder, depth int) (name string, found bool) {
+	opening, _ := dec.Token()
+	if _, ok := opening.(json.Delim); !ok {
+		return "", false
+	}
+	seen := map[string]bool{}
+	for dec.More() {
+		if opening == json.Delim('{') {
+			token, _ := dec.Token()
+			if name, _ = token.(string); depth == 1 {
+				name = strings.ToLower(name)
+			}
+			if seen[name] {
+				return name, true
+			}
+			seen[name] = true
+		}
+		if name, found = repeatedField(dec, depth+1); found {
+			return name, true
+		}
+	}
+	_, _ = dec.Token() // The closing bracket.
+	return "", false
 }

@@ -1,0 +1,123 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+const (
+	password = "p@:/#;%x"
+	// Each has nine lines, and ends in [filter].
+	baseINI  = "[extractor]\nextract_type=snapshot\ndb_type=pg\nurl=postgres://u:" + password + "@h:5/d\n[sinker]\ndb_type=mysql\nurl=mysql://u@t\n[filter]\ndo_dbs=a\n"
+	baseTOML = "[extractor]\nextract_type='snapshot'\nurl='postgres://u@h:5/d'\npassword='${PW}'\n[sinker]\nurl='mysql://u@t'\n\n[filter]\ndo_dbs=['a']\n"
+)
+
+func env(name string) (string, bool) { return password, name == "PW" }
+
+func TestBothSyntaxesAsPeopleSaveThem(t *testing.T) {
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(baseINI, ""), "\x00") + "\x00"
+	for name, text := range map[string]string{
+		"a.ini": baseINI, "a.toml": baseTOML, "ini": baseINI, "toml": baseTOML, "b.INI": utf16,
+		"b.toml": "\ufeff" + strings.ReplaceAll(baseTOML, "\n", "\r\n"),
+		"c.ini":  baseINI + "; note\n[ Sinker ]\nreplace=false\n REPLACE : true \n[filter]\ndo_events=\n",
+	} {
+		got, err := Parse(name, []byte(text), env)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		s := got.Source
+		if got.Job != RowCopy || s.Password.Reveal() != password || s.Display != "postgres://u@h:5/d" || got.Target.Plugin != "mysql" ||
+			!got.Write.Replace || !got.Filter.Table("a", "t") || len(got.Warnings) > 0 || got.Limits.Row != 64<<20 {
+			t.Errorf("%s: got %+v", name, got)
+		}
+		if strings.Contains(fmt.Sprintf("%v %+v %#v", got, got, got), password) {
+			t.Errorf("%s: the password is printed", name)
+		}
+	}
+}
+
+func TestFaults(t *testing.T) {
+	for _, c := range [][3]string{
+		{"ini", "no separator", "f.ini:10: expected key=value"},
+		{"ini", "[sinker]\nreplace=true # why", "f.ini:11: [sinker] replace: must be true or false; a comment"},
+		{"ini", "[sinker]\nbatch_size=0", "f.ini:11: [sinker] batch_size: must be a whole number from 1"},
+		{"ini", "[sinker]\nurl=mysql://u:" + password, "f.ini:11: [sinker] url:"},
+		{"ini", "[sinker]\nurl=postgres://u:" + password + "@h", "f.ini:6: [sinker] db_type: is mysql"},
+		{"ini", "[sinker]\nssl_mode=" + password, "f.ini:11: [sinker] ssl_mode: must be one of"},
+		{"ini", "[checker]\nenable=true", "f.ini:11: [checker] enable: this legacy key"},
+		{"ini", "[data_marker]\nmarker=a.b", "f.ini:11: [data_marker] marker: two-way sync"},
+		{"ini", "do_events=update", "f.ini:10: [filter] do_events:"},
+		{"ini", "do_dbs=", "f.ini:8: [filter]: selects nothing"},
+		{"ini", "do_tbs=a", "f.ini:10: [filter] do_tbs:"},
+		{"toml", "do_tb=['a.t']", "f.toml:10: [filter] do_tb: unknown key; did you mean do_tbs?"},
+		{"toml", "[routr]", "f.toml:10: [routr]: unknown section; the nearest known one is [router]"},
+		{"toml", "do_tbs=[1]", "f.toml:10: [filter] do_tbs: element 1"},
+		{"toml", "do_events=['insrt']", "f.toml:10: [filter] do_events: unknown word"},
+		{"toml", "do_tbs='${NOPE}'", "f.toml:10: [filter] do_tbs: the environment variable NOPE"},
+		{"toml", "do_tbs=" + password, "f.toml:10: [filter] do_tbs: not valid TOML"},
+		{"toml", "do_tbs=\"" + password + "\n", "f.toml:10: [filter] do_tbs: not valid TOML: the closing quote"},
+		{"toml", "x=" + strings.Repeat("[", 100000), "f.toml:10: keys or values are nested"},
+		{"toml", "[plugins.mask]\npath='m.wasm'\nsha256=''", "f.toml:12: [plugins.mask] sha256:"},
+	} {
+		text := map[string]string{"ini": baseINI, "toml": baseTOML}[c[0]] + c[1]
+		if _, err := Parse("f."+c[0], []byte(text), env); err == nil || !strings.HasPrefix(err.Error(), c[2]) || strings.Contains(err.Error(), "%x") {
+			t.Errorf("%.50s\n got %v\nwant %s", c[1], err, c[2])
+		}
+	}
+}
+
+func TestUnknownKeyWarnsInINI(t *testing.T) {
+	got, err := Parse("f.ini", []byte(baseINI+"do_tb=a.t"), nil)
+	if want := "[f.ini:10: [filter] do_tb: unknown key; did you mean do_tbs?]"; err != nil || fmt.Sprint(got.Warnings) != want {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestTOMLTables(t *testing.T) {
+	got, err := Parse("f.toml", []byte(baseTOML+`where_conditions = [{db="a", tb="t", condition="s = '$${x}'"}]
+[router]
+tb_map = {"a.t" = "b.u"}`), env)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if schema, table := got.Router.Table("a", "t"); schema != "b" || table != "u" || got.Filter.Where("a", "t") != "s = '${x}'" {
+		t.Errorf("got %s.%s where %s", schema, table, got.Filter.Where("a", "t"))
+	}
+}
+
+func TestManualListsEveryKeyWithItsDefault(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/task-file.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	listed := map[string]string{}
+	for _, m := range regexp.MustCompile("(?m)^\\| `(\\[\\w+\\] [\\w*]+)` \\| `?([^`|]*)`? ?\\|").FindAllStringSubmatch(string(page), -1) {
+		listed[m[1]] = strings.TrimSpace(m[2])
+	}
+	for _, k := range keys {
+		if def, ok := listed[k.id()]; !ok || def != k.def {
+			t.Errorf("the page needs %s with the default %q", k.id(), k.def)
+		}
+		delete(listed, k.id())
+	}
+	if len(listed) > 0 {
+		t.Errorf("the page has unknown keys: %v", listed)
+	}
+}
+
+func fuzzParse(f *testing.F, name, seed string) {
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, text string) {
+		_, err := Parse(name, []byte(text), env)
+		if _, ok := errors.AsType[*Error](err); err != nil && !ok {
+			t.Fatal(err)
+		}
+	})
+}
+
+func FuzzINI(f *testing.F)  { fuzzParse(f, "f.ini", baseINI) }
+func FuzzTOML(f *testing.F) { fuzzParse(f, "f.toml", baseTOML) }
