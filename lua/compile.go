@@ -35,7 +35,7 @@ func (m *machine) compile(source string) (*script, error) {
 	// The first pass only learns how each local is used, which the second needs at its declaration.
 	r := &rewriter{machine: m, operators: m.operators(), places: map[constantKey]int{}, visible: map[string][]*local{}}
 	r.block(tree)
-	r.declared = 0
+	r.declared, r.imagesFixed = 0, !r.script.setsRowGlobals
 	tree = r.block(tree)
 	if r.tooDeepAt > 0 {
 		return nil, fmt.Errorf("%s:%d: the code is nested more than %d deep; split it up, or use a table", m.name, r.tooDeepAt, maxNesting)
@@ -60,10 +60,11 @@ func (m *machine) syntaxError(e *parse.Error, source string) error {
 	return fmt.Errorf("%s:%d: syntax error near '%s'", m.name, e.Pos.Line, clip(e.Token, 60))
 }
 
-// constantKey names an operator or a number.
+// constantKey names an operator, a number, or the reading or writing of a column.
 type constantKey struct {
 	operator string
 	number   value
+	access   columnAccess
 }
 
 // constant stands for any value in the rewritten tree, where every number is an index into
@@ -74,6 +75,8 @@ func (r *rewriter) constant(key constantKey, at ast.PositionHolder) ast.Expr {
 		v := key.number
 		if key.operator != "" {
 			v = r.machine.state.NewFunction(r.operators[key.operator])
+		} else if key.access.column != "" {
+			v = r.machine.state.NewFunction(r.machine.accessor(key.access))
 		}
 		place, r.constants = len(r.constants), append(r.constants, v)
 		r.places[key] = place

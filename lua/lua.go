@@ -41,10 +41,9 @@ type processor struct {
 	*machine
 	script *script
 
-	layouts       layouts
-	row           rowGlobals // what the globals hold now
-	before, after *image
-	writer        rowWriter
+	layouts layouts
+	row     rowGlobals // what the globals hold now
+	writer  rowWriter
 }
 
 var _ sdk.Transformer = (*processor)(nil)
@@ -63,7 +62,8 @@ func open(_ context.Context, cfg sdk.Config) (sdk.Instance, error) {
 		m.state.Close()
 		return nil, sdk.Errorf(sdk.CodeConfig, "%v", err)
 	}
-	return &processor{machine: m, script: s, before: new(image), after: new(image)}, nil
+	m.before, m.after = new(image), new(image)
+	return &processor{machine: m, script: s}, nil
 }
 
 func (p *processor) Close() error {

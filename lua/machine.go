@@ -28,6 +28,8 @@ type machine struct {
 	host      sdk.Host
 	maxString int
 
+	before, after *image // of the current row
+
 	raisedAt string // where error was last called
 	sawNull  bool   // the left side of an "and" was NULL, see andLeft
 }

@@ -16,6 +16,8 @@ type rewriter struct {
 	machine   *machine
 	operators library
 	script    script
+	// imagesFixed is set when the first pass found that before and after are never replaced.
+	imagesFixed bool
 
 	constants []value
 	places    map[constantKey]int
@@ -206,10 +208,10 @@ func (r *rewriter) closure(f *ast.FunctionExpr, implicit ...string) ast.Expr {
 }
 
 func (r *rewriter) target(e ast.Expr) ast.Expr {
-	name, ok := e.(*ast.IdentExpr)
-	if !ok {
-		return r.expr(e)
+	if field, ok := e.(*ast.AttrGetExpr); ok {
+		return r.field(field)
 	}
+	name, _ := e.(*ast.IdentExpr)
 	if v := r.lookUp(name.Value); v != nil {
 		v.assigned = true
 	} else if slices.Contains([]string{"schema", "tb", "row_type", "before", "after"}, name.Value) {
@@ -221,6 +223,10 @@ func (r *rewriter) target(e ast.Expr) ast.Expr {
 // assignment takes all values before it stores any, without which "a, b = b, a" does not swap.
 func (r *rewriter) assignment(s *ast.AssignStmt) ast.Stmt {
 	if len(s.Lhs) == 1 && len(s.Rhs) == 1 {
+		if access, ok := r.columnAccess(s.Lhs[0]); ok {
+			access.write = true
+			return &ast.FuncCallStmt{Expr: r.access(access, s, r.single(s.Rhs[0]))}
+		}
 		return assign(r.target(s.Lhs[0]), r.single(s.Rhs[0]))
 	}
 	var places, stores []ast.Stmt

@@ -48,7 +48,10 @@ func (r *rewriter) expr(expr ast.Expr) ast.Expr {
 		}
 		return r.variable(e)
 	case *ast.AttrGetExpr:
-		return placed(&ast.AttrGetExpr{Object: r.indexed(e.Object), Key: r.key(e.Key)}, e)
+		if access, ok := r.columnAccess(e); ok {
+			return r.access(access, e)
+		}
+		return r.field(e)
 	case *ast.TableExpr:
 		return r.table(e)
 	case *ast.FunctionExpr:
@@ -107,6 +110,10 @@ func (r *rewriter) condition(expr ast.Expr) ast.Expr {
 }
 
 func isImageName(e *ast.IdentExpr) bool { return e.Value == "before" || e.Value == "after" }
+
+func (r *rewriter) field(e *ast.AttrGetExpr) ast.Expr {
+	return placed(&ast.AttrGetExpr{Object: r.indexed(e.Object), Key: r.key(e.Key)}, e)
+}
 
 // indexed rewrites the table in table[key], which is the one use of a row that cannot keep it.
 func (r *rewriter) indexed(e ast.Expr) ast.Expr {
