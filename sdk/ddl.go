@@ -20,7 +20,8 @@ type Rendered struct {
 	// Steps turn Have into Want: they create, alter or drop the object.
 	Steps []Step `json:"steps,omitempty"`
 	// Displaces lists the kinds of object that cannot stay while the steps run, if they need this
-	// one; "*" is every kind. The host drops those first, and creates them again afterwards.
+	// one; a kind also stands for those that add a dot and more. The host drops such objects first
+	// and creates them again afterwards, so none that holds data may be listed.
 	Displaces []string `json:"displaces,omitempty"`
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/caisson-dts/caisson/host"
 	"github.com/caisson-dts/caisson/plugins/mysql"
+	"github.com/caisson-dts/caisson/plugins/postgres"
 	"github.com/caisson-dts/caisson/plugins/structcheck"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -12,6 +13,7 @@ func bundled() []host.Plugin {
 	var plugins []host.Plugin
 	for _, p := range []sdk.Plugin{
 		mysql.Plugin(),
+		postgres.Plugin(),
 		structcheck.Plugin(),
 	} {
 		plugins = append(plugins, host.Plugin{Native: p, WASM: module(p.Info.Name)})

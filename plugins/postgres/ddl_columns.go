@@ -1,0 +1,234 @@
+package postgres
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// alterColumns mends what ALTER can. It returns what is left for a rebuild, or "".
+func (p *plan) alterColumns(want, have *sdk.Object) (rebuild string) {
+	had := map[string]sdk.Attrs{}
+	for _, c := range have.Parts {
+		had[c.Name] = c.Attrs
+	}
+	wanted, added := map[string]bool{}, []string(nil)
+	for _, c := range want.Parts {
+		first := len(p.Steps)
+		old, exists := had[c.Name]
+		inherited := followsParent(want, have) && want.Hints[hintInherited+c.Name] != ""
+		switch wanted[c.Name] = true; {
+		case !exists && inherited:
+			added = append(added, c.Name)
+			p.settleInherited(want, c)
+			p.alterColumnStorage(want, c, nil)
+		case !exists:
+			added = append(added, c.Name)
+			p.addColumn(want, c)
+		case !maps.Equal(c.Attrs, old):
+			if !p.alterColumn(want, have, c, old, inherited) {
+				rebuild = "how " + quote(c.Name) + " is generated"
+			}
+		}
+		p.holdAfterRisk(first)
+	}
+	var order []string
+	for _, c := range have.Parts {
+		if wanted[c.Name] {
+			order = append(order, c.Name)
+		} else if !followsParent(want, have) || have.Hints[hintInherited+c.Name] == "" {
+			p.risk(sdk.PhaseDrop, "ALTER TABLE "+nameOf(have)+" DROP COLUMN IF EXISTS "+quote(c.Name), "drops the column and its data")
+		}
+	}
+	if !slices.EqualFunc(append(order, added...), want.Parts, func(name string, c sdk.Part) bool { return name == c.Name }) {
+		rebuild = "the order of its columns"
+	}
+	return rebuild
+}
+
+// followsParent reports whether altering the parent alters this table too.
+func followsParent(want, have *sdk.Object) bool {
+	a, old := want.Attrs, have.Attrs
+	return a["partition of"]+a["inherits"] != "" && a["partition of"] == old["partition of"] && a["inherits"] == old["inherits"]
+}
+
+// holdAfterRisk makes the steps from first on wait for any risky one among them.
+func (p *plan) holdAfterRisk(first int) {
+	for i := first + 1; i < len(p.Steps); i++ {
+		if p.Steps[i].Hazard == "" && p.Steps[i-1].Hazard != "" {
+			p.Steps[i].Hazard = "it must follow the statement before it"
+		}
+	}
+}
+
+func (p *plan) addColumn(o *sdk.Object, c sdk.Part) {
+	a := c.Attrs
+	if a["not null"] == "" || a["default"]+a["generated"]+a["identity"] != "" {
+		p.alterAll(o, "ADD COLUMN "+columnSQL(c), "")
+		p.alterColumnStorage(o, c, nil)
+		return
+	}
+	p.alterAll(o, "ADD COLUMN "+strings.TrimSuffix(columnSQL(c), " NOT NULL"), "")
+	p.alterColumnStorage(o, c, nil)
+	if blank := blankValue(a["type"]); blank != "" {
+		p.risk(sdk.PhaseCreate, "UPDATE "+nameOf(o)+" SET "+quote(c.Name)+" = "+blank+" WHERE "+quote(c.Name)+" IS NULL",
+			"the column is NOT NULL with no default, so this makes up a value for the rows there are; copy the real ones instead")
+	}
+	p.alterAll(o, "ALTER COLUMN "+quote(c.Name)+" SET NOT NULL", "fails if a row has NULL in the column")
+}
+
+// blankValue is a value of the type, or "" if none is known.
+func blankValue(typ string) string {
+	switch name, _ := splitType(typ); {
+	case strings.HasSuffix(typ, "[]"), name == "json", name == "jsonb":
+		return "'{}'"
+	case isNumber(name), name == "boolean", name == "interval", name == "money":
+		return "'0'"
+	case isText(name), name == "bytea":
+		return "''"
+	case name == "date", strings.HasPrefix(name, "timestamp"):
+		return "'epoch'"
+	case strings.HasPrefix(name, "time "):
+		return "'00:00'"
+	case name == "uuid":
+		return "'" + strings.Repeat("0", 32) + "'"
+	}
+	return ""
+}
+
+// alterColumn reports whether it could mend everything.
+func (p *plan) alterColumn(want, have *sdk.Object, c sdk.Part, old sdk.Attrs, inherited bool) bool {
+	a, column := c.Attrs, "ALTER COLUMN "+quote(c.Name)
+	if a["generated"] == "" && strings.HasSuffix(old["generated"], "STORED") && !inherited {
+		p.alterAll(want, column+" DROP EXPRESSION", "")
+	} else if a["generated"] != old["generated"] {
+		return false
+	}
+	if a["identity"] == "" && old["identity"] != "" {
+		p.alterAll(want, column+" DROP IDENTITY", "drops the column's counter")
+	}
+	retyped := a["type"] != old["type"] || a["collation"] != old["collation"]
+	if retyped && !inherited {
+		p.retype(want, have, c, old)
+		old = maps.Clone(old)
+		delete(old, "storage") // a change of type resets these
+		delete(old, "compression")
+	}
+	if a["default"] != old["default"] || retyped && a["default"] != "" {
+		p.alterOnly(want, setDefault(c), "")
+	}
+	if a["not null"] != "" && old["not null"] == "" {
+		p.alterAll(want, column+" SET NOT NULL", "fails if a row has NULL in the column")
+	} else if a["not null"] == "" && old["not null"] != "" {
+		// A primary key that only the target has must go first, and a review drops it.
+		p.alterAll(want, column+" DROP NOT NULL", when(have.Hints[hintKeyed+c.Name] != "", "the column must leave the primary key first"))
+		if have.Hints[hintKeyed+c.Name] != "" {
+			p.Displaces = append(p.Displaces, kindConstraint)
+		}
+	}
+	p.alterIdentity(want, c, old)
+	p.alterColumnStorage(want, c, old)
+	return true
+}
+
+func (p *plan) alterIdentity(o *sdk.Object, c sdk.Part, old sdk.Attrs) {
+	a, column := c.Attrs, "ALTER COLUMN "+quote(c.Name)
+	switch {
+	case a["identity"] == "" || identitySQL(a) == identitySQL(old):
+	case old["identity"] == "":
+		p.alterAll(o, column+" ADD "+identitySQL(a), "")
+		if a["identity increment"] == "" || a["identity increment"][0] != '-' {
+			p.add(sdk.PhaseCreate, "SELECT pg_catalog.setval(pg_catalog.pg_get_serial_sequence("+literal(nameOf(o))+", "+literal(c.Name)+"), max("+quote(c.Name)+
+				")) FROM "+nameOf(o)+" HAVING max("+quote(c.Name)+") >= "+cmp.Or(a["identity start"], "1"))
+		}
+	default:
+		p.alterAll(o, column+" SET GENERATED "+a["identity"]+" SET "+strings.Join(sequenceOptions(a, "identity ", true), " SET "), boundsHazard(a, old, "identity "))
+	}
+}
+
+func (p *plan) retype(want, have *sdk.Object, c sdk.Part, old sdk.Attrs) {
+	a, column := c.Attrs, "ALTER COLUMN "+quote(c.Name)
+	action, hazard := column+" TYPE "+a["type"]+clause(" COLLATE ", a["collation"], ""), ""
+	if !widens(old["type"], a["type"]) {
+		hazard = "changes the type from " + old["type"] + ", which may round values or fail"
+		action = when(old["default"] != "", column+" DROP DEFAULT, ") + action + when(a["generated"] == "", conversion(c.Name, old["type"], a["type"]))
+	}
+	if have.Hints[hintPinned+c.Name] != "" {
+		hazard = cmp.Or(hazard, "what uses the column must be dropped and created again")
+		p.Displaces = append(p.Displaces, kindView, kindMaterialized, kindTrigger, kindPolicy, kindRule)
+	}
+	// The server would keep these with casts in them, which then differ from the source's.
+	if from, to := typeName(old["type"]), typeName(a["type"]); from != to && have.Hints[hintInExpression+c.Name] != "" {
+		hazard = cmp.Or(hazard, "checks and indexes on the column must be dropped and created again")
+		p.Displaces = append(p.Displaces, kindConstraint, kindIndex)
+	}
+	p.alterAll(want, action, hazard)
+}
+
+// conversion casts to the type with no modifier, as a cast to varchar(n) would cut values silently.
+func conversion(column, from, to string) string {
+	source, target := typeName(from), typeName(to)
+	temporal := func(name string) bool { return name == "date" || strings.HasPrefix(name, "timestamp") }
+	switch {
+	case source == target, isNumber(source) && isNumber(target), temporal(source) && temporal(target), isText(target):
+		return ""
+	case target == "bit":
+		target = "bit varying"
+	}
+	return " USING " + quote(column) + "::text::" + target
+}
+
+// splitType parts "numeric(10,2)" into its name and its numbers.
+func splitType(typ string) (name string, numbers []int) {
+	open, end := strings.IndexByte(typ, '('), strings.IndexByte(typ, ')')
+	if open < 0 || end < open || strings.Contains(typ, `"`) {
+		return typ, nil
+	}
+	for text := range strings.SplitSeq(typ[open+1:end], ",") {
+		n, err := strconv.Atoi(text)
+		if err != nil {
+			return typ, nil
+		}
+		numbers = append(numbers, n)
+	}
+	return typ[:open] + typ[end+1:], numbers
+}
+
+func typeName(typ string) string {
+	name, _ := splitType(typ)
+	return name
+}
+
+func isText(name string) bool {
+	return name == "text" || name == "character varying" || name == "character"
+}
+
+func isNumber(name string) bool {
+	return slices.Contains([]string{"smallint", "integer", "bigint", "numeric", "real", "double precision"}, name)
+}
+
+// widens reports whether every value of one type is, unchanged, a value of the other.
+func widens(from, to string) bool {
+	fromName, fromSize := splitType(from)
+	toName, toSize := splitType(to)
+	digits := map[string]int{"smallint": 5, "integer": 10, "bigint": 19}
+	switch {
+	case from == to:
+		return true
+	case digits[fromName] > 0 && toName == "numeric":
+		return toSize == nil || len(toSize) == 2 && toSize[1] >= 0 && toSize[0]-toSize[1] >= digits[fromName]
+	case digits[fromName] > 0:
+		return digits[toName] > digits[fromName]
+	case fromName == "character varying" || fromName == "text":
+		return toName == "text" || toName == "character varying" && (toSize == nil || fromSize != nil && toSize[0] >= fromSize[0])
+	case fromName != toName || fromSize == nil:
+		return false
+	case fromName == "numeric":
+		return toSize == nil || len(toSize) == 2 && len(fromSize) == 2 && toSize[1] >= fromSize[1] && toSize[0]-toSize[1] >= fromSize[0]-fromSize[1]
+	}
+	return (strings.HasPrefix(fromName, "time") || fromName == "bit varying") && (toSize == nil || toSize[0] >= fromSize[0])
+}

@@ -1,0 +1,53 @@
+// Package postgres is the connector for PostgreSQL 13 and later.
+//
+// pgx logs in. After that the connector speaks the protocol itself, since in WASM a call or an
+// allocation for each row would cost more than the server's own work.
+package postgres
+
+import (
+	"context"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+const engine = "postgres"
+
+// Plugin returns the connector.
+func Plugin() sdk.Plugin {
+	return sdk.Plugin{
+		Info: sdk.Info{
+			Name: engine, Version: "1.0.0", Summary: "PostgreSQL 13 and later",
+			Roles: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows},
+			Wants: sdk.Wants{Network: true, DefaultPort: 5432},
+		},
+		Open: open,
+	}
+}
+
+type connector struct {
+	*wire
+	host sdk.Host
+	// version is as in server_version_num.
+	version  int
+	encoding string
+	writer   writer
+}
+
+var _ interface {
+	sdk.Lister
+	sdk.CatalogReader
+	sdk.DDLWriter
+	sdk.RowReader
+	sdk.RowWriter
+} = (*connector)(nil)
+
+func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
+	c, err := connect(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	c.writer = writer{connector: c, tables: map[sdk.TableName]*table{}, layouts: map[*sdk.Shape]*layout{}}
+	return c, nil
+}
+
+func (c *connector) Close() error { return c.close() }

@@ -1,0 +1,38 @@
+package postgres
+
+import (
+	"strings"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func qualified(t sdk.TableName) string { return quote(t.Schema) + "." + quote(t.Name) }
+
+func quoteAll(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quote(name)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+var escapes = strings.NewReplacer(`\`, `\\`, `'`, `''`, "\n", `\n`, "\r", `\r`)
+
+// literal quotes text on one line. It means the same whatever standard_conforming_strings is.
+func literal(text string) string {
+	if strings.ContainsAny(text, "\\\n\r") {
+		return "E'" + escapes.Replace(text) + "'"
+	}
+	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+}
+
+// dollarQuote quotes text without changing a byte of it.
+func dollarQuote(text string) string {
+	tag := "$$"
+	for strings.Index(text+tag, tag) < len(text) {
+		tag = "$x" + tag[1:]
+	}
+	return tag + text + tag
+}

@@ -1,0 +1,152 @@
+package postgres
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// The opaque formats are COPY's own, with no header or trailer. That of text is followed by the
+// database's encoding, so that nothing is converted.
+const (
+	formatBinary = "postgres-copy-binary"
+	formatText   = "postgres-copy-text "
+)
+
+var (
+	binaryHeader  = []byte("PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00")
+	binaryTrailer = []byte{0xff, 0xff}
+)
+
+func (c *connector) formats(t *table, skip []string) []string {
+	formats := []string{formatText + c.encoding}
+	if c.encoding == "UTF8" && !slices.ContainsFunc(t.columns, func(col column) bool { return !col.binary && !slices.Contains(skip, col.Name) }) {
+		formats = slices.Insert(formats, 0, formatBinary)
+	}
+	return formats
+}
+
+func copyOptions(format string) string {
+	if encoding, ok := strings.CutPrefix(format, formatText); ok {
+		return " (ENCODING " + literal(encoding) + ")"
+	}
+	return " (FORMAT binary)"
+}
+
+func (c *connector) Read(_ context.Context, req sdk.ReadRequest) (sdk.Cursor, error) {
+	var ch chunk
+	if err := json.Unmarshal([]byte(req.Chunk), &ch); err != nil {
+		return nil, sdk.Errorf(sdk.CodeInternal, "the chunk %.80q is not one of this connector's", req.Chunk)
+	}
+	cur := &cursor{wire: c.wire, shape: &req.Shape, format: req.Format, binary: req.Format == formatBinary}
+	for _, col := range req.Shape.Columns {
+		cur.decoders = append(cur.decoders, decoderFor(col))
+	}
+	sql := selectRows(req.Shape, ch, req.Where)
+	if req.Format != "" {
+		sql = "COPY (" + sql + ") TO STDOUT" + copyOptions(req.Format)
+	}
+	return cur, c.send(sql)
+}
+
+type cursor struct {
+	*wire
+	shape    *sdk.Shape
+	decoders []decoder
+	format   string
+	binary   bool
+	started  bool
+	rows     int
+}
+
+func (c *cursor) Next(_ context.Context, out *sdk.BatchWriter) (done bool, err error) {
+	for !out.Full() {
+		kind, body, err := c.receive()
+		switch {
+		case err != nil:
+		case kind == 'd':
+			err = c.addCopied(out, body)
+		case kind == 'D':
+			err = c.addRow(out, body)
+		case kind == 'C':
+			return true, c.finish(tagCount(body))
+		case kind == 'E':
+			if err = decodeError(body); stateOf(err) == stateLockTimeout {
+				err = fmt.Errorf("%w; another session is waiting to alter the table, so the copy gave way: run it again", err)
+			}
+			_, _ = c.collect() // the error has been read already
+		case kind == 'Z':
+			err = protocolError("no end of the result")
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+func (c *cursor) finish(sent int) error {
+	if sent != c.rows {
+		return protocolError(fmt.Sprintf("%d rows, and says that it sent %d", c.rows, sent))
+	}
+	_, err := c.collect()
+	return err
+}
+
+// addCopied relies on the protocol's promise of one row to a message.
+func (c *cursor) addCopied(out *sdk.BatchWriter, row []byte) error {
+	if c.binary {
+		if !c.started {
+			if row, c.started = bytes.CutPrefix(row, binaryHeader); !c.started {
+				return protocolError("an unknown COPY header")
+			}
+		}
+		if len(row) == 0 || len(row) == 2 && row[0] == 0xff {
+			return nil
+		}
+	}
+	if c.maxRow > 0 && len(row) > c.maxRow && c.binary {
+		return c.rowTooLarge()
+	}
+	c.rows++
+	out.AddOpaque(c.shape, c.format, 1, row)
+	return nil
+}
+
+func (c *cursor) addRow(out *sdk.BatchWriter, row []byte) error {
+	if len(row) < 2 || int(be.Uint16(row)) != len(c.decoders) {
+		return protocolError("a row with other columns than were asked for")
+	}
+	out.BeginInsert(c.shape)
+	row = row[2:]
+	for _, d := range c.decoders {
+		if len(row) < 4 {
+			return protocolError("a short row")
+		}
+		size := int(int32(be.Uint32(row)))
+		if row = row[4:]; size < 0 {
+			out.Cell(sdk.Null, nil)
+			continue
+		}
+		if size > len(row) {
+			return protocolError("a short row")
+		}
+		kind, data := sdk.Value, row[:size]
+		if d != asIs {
+			var err error
+			if kind, data, err = d.decode(data); err != nil {
+				return err
+			}
+		}
+		out.Cell(kind, data)
+		row = row[size:]
+	}
+	out.EndRow()
+	c.rows++
+	return nil
+}

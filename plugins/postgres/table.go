@@ -1,0 +1,151 @@
+package postgres
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// maxName is the most bytes of a name. The server would cut a longer one without a word.
+const maxName = 63
+
+// table is what reading and writing rows must know of a table.
+type table struct {
+	name    sdk.TableName
+	oid     string
+	columns []column
+	// keys are its unique keys on plain columns: the primary key, then those without NULLs,
+	// shortest first.
+	keys        []key
+	partitioned bool
+	readable    bool
+	// referenced is set if a foreign key points to it.
+	referenced bool
+	// ownRows is how an extension tells the user's rows in its table from its own.
+	ownRows string
+	// triggers fire in an ordinary session, and replicaTriggers in one with the replica role.
+	triggers, replicaTriggers string
+}
+
+type column struct {
+	sdk.Column
+	number int
+	// base is the type with no domain or modifier, to which a cast cuts nothing.
+	base           string
+	binary         bool
+	collatable     bool
+	alwaysIdentity bool
+}
+
+type key struct {
+	columns    []int
+	notNull    bool
+	deferrable bool
+}
+
+func (t *table) column(name string) int {
+	return slices.IndexFunc(t.columns, func(c column) bool { return c.Name == name })
+}
+
+// only names the table without those that inherit from it, which are tables of their own.
+func (t *table) only() string {
+	if t.partitioned {
+		return qualified(t.name)
+	}
+	return "ONLY " + qualified(t.name)
+}
+
+func (c *connector) describe(name sdk.TableName) (*table, error) {
+	oid := "(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = " +
+		literal(name.Schema) + "::text AND c.relname = " + literal(name.Name) + "::text AND c.relkind IN ('r', 'p'))"
+	triggers := func(states string) string {
+		return `(SELECT string_agg(DISTINCT tgname, ', ') FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled IN (` + states + `))`
+	}
+	results, err := c.queries(
+		`SELECT c.oid, c.relkind = 'p', has_table_privilege(c.oid, 'SELECT'),
+			c.relhastriggers AND EXISTS (SELECT FROM pg_constraint WHERE confrelid = c.oid),
+			(SELECT extcondition[array_position(extconfig, c.oid)] FROM pg_extension WHERE c.oid = ANY (extconfig)),
+			`+triggers("'O', 'A'")+`, `+triggers("'R', 'A'")+`
+		FROM pg_class c WHERE c.oid = `+oid,
+		`SELECT a.attname, a.attnum, format_type(a.atttypid, a.atttypmod), a.attnotnull, a.attgenerated <> '', a.attidentity = 'a',
+			a.attcollation <> 0, b.oid, b.modifier, b.typtype = 'e', format_type(b.oid, -1), CASE WHEN b.typcategory = 'A' AND b.typstorage <> 'p' THEN b.typelem ELSE b.oid END
+		FROM pg_attribute a, LATERAL (
+			WITH RECURSIVE up AS (
+				SELECT t.oid, a.atttypmod AS modifier, typtype, typbasetype, typtypmod, typcategory, typelem, typstorage FROM pg_type t WHERE t.oid = a.atttypid
+				UNION ALL SELECT t.oid, up.typtypmod, t.typtype, t.typbasetype, t.typtypmod, t.typcategory, t.typelem, t.typstorage FROM up JOIN pg_type t ON t.oid = up.typbasetype)
+			SELECT * FROM up WHERE typtype <> 'd') b
+		WHERE a.attrelid = `+oid+` AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`,
+		`SELECT indkey, indnkeyatts, NOT indimmediate FROM pg_index
+		WHERE indrelid = `+oid+` AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
+		ORDER BY NOT indisprimary, indnkeyatts, indexrelid::regclass::text`)
+	if err != nil {
+		return nil, err
+	}
+	r := results[0].first()
+	if r == nil {
+		return nil, sdk.Errorf(sdk.CodeNotFound, "there is no table %s; create it, as a structure copy does, or check the task's routes", name)
+	}
+	t := &table{name: name, oid: r[0], partitioned: r.bool(1), readable: r.bool(2), referenced: r.bool(3), triggers: r[5], replicaTriggers: r[6]}
+	if condition := strings.TrimSpace(r[4]); len(condition) > len("WHERE") {
+		t.ownRows = condition[len("WHERE"):]
+	}
+	for _, r := range results[1] {
+		t.columns = append(t.columns, c.describeColumn(r))
+	}
+	for _, r := range results[2] {
+		k, numbers := key{notNull: true, deferrable: r.bool(2)}, record(strings.Fields(r[0]))
+		for i := range r.int(1) {
+			at := slices.IndexFunc(t.columns, func(c column) bool { return c.number == numbers.int(i) })
+			if at < 0 {
+				return nil, sdk.Errorf(sdk.CodeConflict, "%s was altered while it was being read; run again", name)
+			}
+			k.columns, k.notNull = append(k.columns, at), k.notNull && t.columns[at].NotNull
+		}
+		t.keys = append(t.keys, k)
+	}
+	slices.SortStableFunc(t.keys, func(a, b key) int { return rank(a.notNull) - rank(b.notNull) })
+	return t, nil
+}
+
+func rank(first bool) int {
+	if first {
+		return 0
+	}
+	return 1
+}
+
+func (c *connector) describeColumn(r record) column {
+	col := column{
+		Column: describeType(r.int(7), r.int(8), r.bool(9)), number: r.int(1), base: r[10],
+		alwaysIdentity: r.bool(5), collatable: r.bool(6), binary: portableBinary(r.int(11)),
+	}
+	col.Name, col.Native, col.NotNull, col.Generated = r[0], r[2], r.bool(3), r.bool(4)
+	if c.anyBytes && (col.Type == sdk.TypeText || col.Type == sdk.TypeJSON || col.Type == sdk.TypeOther) {
+		col.Charset = sqlASCII
+	}
+	return col
+}
+
+// shape describes the rows without the skipped columns.
+func (t *table) shape(skip []string) sdk.Shape {
+	shape, places := sdk.Shape{Table: t.name, Engine: engine, Columns: []sdk.Column{}}, map[int]int{}
+	for i, c := range t.columns {
+		if !slices.Contains(skip, c.Name) {
+			places[i], shape.Columns = len(shape.Columns), append(shape.Columns, c.Column)
+		}
+	}
+	for _, k := range t.keys {
+		var key []int
+		for _, i := range k.columns {
+			if at, ok := places[i]; ok {
+				key = append(key, at)
+			}
+		}
+		if k.notNull && len(key) == len(k.columns) {
+			shape.Key = key
+			break
+		}
+	}
+	return shape
+}

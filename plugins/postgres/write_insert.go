@@ -1,0 +1,282 @@
+package postgres
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// run is the inserts that one COPY will load: those with the same table and columns.
+type run struct {
+	*table
+	columns []*column
+	data    []byte
+	// numbers are the rows' places in the batch.
+	numbers []int32
+	// held has, when replacing, the rows' values of each of the table's keys.
+	held []heldKeys
+}
+
+type heldKeys struct {
+	seen map[string]bool
+	// values has a list for each column of the key.
+	values [][]string
+}
+
+// takes reports whether a row has just the run's columns.
+func (r *run) takes(l *layout, image []sdk.Cell) bool {
+	n := 0
+	for _, i := range l.order {
+		if image[i].Kind != sdk.Absent {
+			if n == len(r.columns) || r.columns[n] != l.cells[i].to {
+				return false
+			}
+			n++
+		}
+	}
+	return r.table == l.table && n == len(r.columns)
+}
+
+func (a *application) addInsert(l *layout, row *sdk.Row, number int) error {
+	if len(l.strays) > 0 {
+		if err := l.refuseStrays(row.After); err != nil {
+			return rowError(row, err)
+		}
+	}
+	// Deleting a row to make way would set off the foreign keys that point to it.
+	if a.replacing && !a.muted && l.referenced && len(l.keys) > 0 {
+		return a.addChange(l, row, number)
+	}
+	if len(a.changes) > 0 {
+		if err := a.flushChanges(); err != nil {
+			return err
+		}
+	}
+	r, err := a.runFor(l, row)
+	if err != nil {
+		return err
+	}
+	r.numbers = append(r.numbers, int32(number))
+	out := r.data
+	for _, i := range l.order {
+		switch cell := &row.After[i]; {
+		case cell.Kind == sdk.Value && l.cells[i].plain:
+			out = append(out, cell.Data...)
+		case cell.Kind == sdk.Absent:
+			continue
+		case cell.Kind == sdk.Null:
+			out = append(out, '\\', 'N')
+		default:
+			text, hex, err := l.input(i, *cell)
+			switch {
+			case err != nil:
+				return rowError(row, err)
+			case hex:
+				out = appendHex(append(out, '\\', '\\', 'x'), text)
+			default:
+				out = appendCopyText(out, text)
+			}
+		}
+		out = append(out, '\t')
+	}
+	if len(r.columns) > 0 {
+		out[len(out)-1] = '\n'
+	}
+	r.data = out
+	return nil
+}
+
+// runFor finds or starts the run for a row.
+func (a *application) runFor(l *layout, row *sdk.Row) (*run, error) {
+	const mostOpen = 64
+	for _, r := range a.runs {
+		if !r.takes(l, row.After) {
+			continue
+		}
+		if !a.replacing {
+			return r, nil
+		}
+		if fresh, err := r.hold(l, row); fresh || err != nil {
+			return r, err
+		}
+	}
+	// Order shows only through clashes, foreign keys and triggers. Without those, rows of
+	// different kinds need not break each other's runs.
+	if a.replacing || !a.muted || len(a.runs) == mostOpen {
+		if err := a.flushRuns(); err != nil {
+			return nil, err
+		}
+	}
+	r := &run{table: l.table}
+	if last := len(a.spare) - 1; last >= 0 {
+		r.data, a.spare = a.spare[last], a.spare[:last]
+	}
+	for _, i := range l.order {
+		if row.After[i].Kind != sdk.Absent {
+			r.columns = append(r.columns, l.cells[i].to)
+		}
+	}
+	if a.runs = append(a.runs, r); a.replacing {
+		for _, k := range l.keys {
+			r.held = append(r.held, heldKeys{seen: map[string]bool{}, values: make([][]string, len(k.columns))})
+		}
+		_, err := r.hold(l, row)
+		return r, err
+	}
+	return r, nil
+}
+
+// hold notes a row's keys, unless an earlier row of the run has one of them.
+func (r *run) hold(l *layout, row *sdk.Row) (fresh bool, err error) {
+	all := make([][]string, len(l.keys))
+	for n, k := range l.keys {
+		if !l.covers(k, row.After) {
+			continue
+		}
+		for _, at := range k.columns {
+			text, err := l.inputString(l.places[at], row.After[l.places[at]])
+			if err != nil {
+				return false, rowError(row, err)
+			}
+			all[n] = append(all[n], text)
+		}
+		if r.held[n].seen[strings.Join(all[n], "\x00")] {
+			return false, nil
+		}
+	}
+	for n, values := range all {
+		r.held[n].seen[strings.Join(values, "\x00")] = true
+		for i, text := range values {
+			r.held[n].values[i] = append(r.held[n].values[i], text)
+		}
+	}
+	return true, nil
+}
+
+func (a *application) flushRuns() error {
+	const mostSpare = 4
+	for _, r := range a.runs {
+		if err := a.clearWay(r); err != nil {
+			return err
+		}
+		if err := a.load(r); err != nil {
+			return err
+		}
+		if len(a.spare) < mostSpare {
+			a.spare = append(a.spare, r.data[:0])
+		}
+	}
+	a.runs = a.runs[:0]
+	return nil
+}
+
+var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// textArray is SQL for an array of texts.
+func textArray(values []string) string {
+	var out strings.Builder
+	for _, v := range values {
+		out.WriteString(`,"`)
+		out.WriteString(arrayEscapes.Replace(v))
+		out.WriteByte('"')
+	}
+	return literal("{"+strings.TrimPrefix(out.String(), ",")+"}") + "::text[]"
+}
+
+// clearWay deletes the rows that hold one of the run's keys.
+func (a *application) clearWay(r *run) error {
+	for n, held := range r.held {
+		if len(held.values[0]) == 0 {
+			continue
+		}
+		var arrays, names, matches []string
+		for i, at := range r.keys[n].columns {
+			name, c := "k"+strconv.Itoa(i), &r.table.columns[at]
+			arrays, names = append(arrays, textArray(held.values[i])), append(names, name)
+			matches = append(matches, c.equals("t."+quote(c.Name), "v."+name))
+		}
+		// The estimate for a table that is being filled can be so low that the planner would scan it for each batch.
+		done, err := a.run(a.opened("SET LOCAL enable_seqscan = off; DELETE FROM " + r.only() + " t USING unnest(" + strings.Join(arrays, ", ") +
+			") v(" + strings.Join(names, ", ") + ") WHERE " + strings.Join(matches, " AND ")))
+		if err != nil {
+			return fmt.Errorf("replace rows of %s: %w", r.name, err)
+		}
+		a.result.Replaced += done[len(done)-1].count
+	}
+	return nil
+}
+
+// copyPlace matches the context of an error in COPY, as in `COPY t, line 3, column c: "x"`.
+var copyPlace = regexp.MustCompile(`(?m)^COPY .*?, \S+ (\d+)(?:, \S+ (.*?): )?`)
+
+func (a *application) load(r *run) error {
+	if len(r.columns) == 0 {
+		done, err := a.run(a.opened(fmt.Sprintf("INSERT INTO %s SELECT FROM pg_catalog.generate_series(1, %d)", qualified(r.name), len(r.numbers))))
+		if err != nil {
+			return a.blame(int(r.numbers[0]), err)
+		}
+		return a.count(r.table, done[len(done)-1].count, len(r.numbers))
+	}
+	names := make([]string, len(r.columns))
+	for i, c := range r.columns {
+		names[i] = c.Name
+	}
+	stored, err := a.copyIn(a.opened("COPY "+qualified(r.name)+" ("+quoteAll(names)+") FROM STDIN"), r.data)
+	if err == nil {
+		return a.count(r.table, stored, len(r.numbers))
+	}
+	err = a.advise(err)
+	if e, ok := errors.AsType[*serverError](err); ok {
+		if place := copyPlace.FindStringSubmatch(e.where); place != nil {
+			if line := record(place).int(1); line >= 1 && line <= len(r.numbers) {
+				if slices.Contains(names, place[2]) {
+					err = fmt.Errorf("column %q: %w", place[2], err)
+				}
+				return a.blame(int(r.numbers[line-1]), err)
+			}
+		}
+	}
+	return fmt.Errorf("write to %s: %w", r.name, err)
+}
+
+func (a *application) advise(err error) error {
+	switch {
+	case stateOf(err) != stateUniqueViolation:
+		return err
+	case a.opts.Replace:
+		return fmt.Errorf("%w; only a row with exactly the same key is replaced, so make the keys distinct for the target", err)
+	}
+	return fmt.Errorf("%w; make the keys distinct for the target, or overwrite its earlier rows with [sinker] replace = true", err)
+}
+
+func (a *application) copyOpaque(format string, data []byte) error {
+	l, err := a.layoutOf(a.batch.Shapes()[0])
+	if err != nil {
+		return err
+	}
+	if !l.verbatim() || a.opts.Replace {
+		return sdk.Errorf(sdk.CodeConflict, "%s can no longer take rows in the format %q; was it altered during the copy?", l.name, format)
+	}
+	parts := [][]byte{data}
+	if format == formatBinary {
+		parts = [][]byte{binaryHeader, data, binaryTrailer}
+	}
+	stored, err := a.copyIn(a.opened("COPY "+qualified(l.name)+" ("+quoteAll(columnNames(*l.shape))+") FROM STDIN"+copyOptions(format)), parts...)
+	if err != nil {
+		return fmt.Errorf("write to %s: %w", l.name, a.advise(err))
+	}
+	return a.count(l.table, stored, a.batch.Len())
+}
+
+func (a *application) count(t *table, stored, sent int) error {
+	if stored != sent {
+		return sdk.Errorf(sdk.CodeData, "%s stored %d of %d rows, as a trigger or a rule skipped the others; disable it for the copy", t.name, stored, sent)
+	}
+	a.result.Rows += stored
+	return nil
+}
