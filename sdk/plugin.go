@@ -5,7 +5,7 @@
 // [Transformer] and [StructureChecker]. Package sdk/guest turns a Plugin into a WASM module.
 //
 // The host calls one method of an instance at a time, and owns parallelism, retries and
-// timeouts. An instance therefore holds at most one connection and starts no goroutines: in
+// timeouts. An instance therefore works on one connection and starts no goroutines: in
 // WASM, a blocking call to the host stops them all.
 package sdk
 

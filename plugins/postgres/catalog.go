@@ -250,8 +250,10 @@ func comments(catalog, oid string) string {
 }
 
 // options is SQL that prints an array of name=value in a fixed order, ready for WITH.
+// Some builds stamp each column with pg_attver, its place in the server's own log, and their
+// pg_dump leaves that out too.
 func options(array, prefix string) string {
-	return "CASE WHEN " + array + " IS NOT NULL THEN (SELECT string_agg('" + prefix + "' || option_name || '=' || quote_literal(option_value), ', ' ORDER BY option_name) FROM pg_options_to_table(" + array + ")) END"
+	return "CASE WHEN " + array + " IS NOT NULL THEN (SELECT string_agg('" + prefix + "' || option_name || '=' || quote_literal(option_value), ', ' ORDER BY option_name) FROM pg_options_to_table(" + array + ") WHERE option_name <> 'pg_attver') END"
 }
 
 // relationClaim is the name that a table, view, index, sequence or type holds in its schema.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/caisson-dts/caisson/host"
+	"github.com/caisson-dts/caisson/lua"
 	"github.com/caisson-dts/caisson/plugins/mysql"
 	"github.com/caisson-dts/caisson/plugins/postgres"
 	"github.com/caisson-dts/caisson/plugins/structcheck"
@@ -10,7 +11,7 @@ import (
 
 // bundled lists the plugins that come with the command.
 func bundled() []host.Plugin {
-	var plugins []host.Plugin
+	plugins := []host.Plugin{{Native: lua.Plugin()}} // built in: as a guest it would be ten times slower
 	for _, p := range []sdk.Plugin{
 		mysql.Plugin(),
 		postgres.Plugin(),

@@ -1,0 +1,55 @@
+version: "3"
+
+vars:
+  BUILT: host/cmd/caisson/built
+  LINTER: github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+
+tasks:
+  default:
+    silent: true
+    cmd: "{{.TASK_EXE}} --list"
+
+  build:
+    desc: Build bin/caisson, with the plugins inside as WASM
+    cmds:
+      - task: plugins
+      - go build -tags embedded -o bin/caisson ./host/cmd/caisson
+
+  plugins:
+    internal: true
+    env: {GOOS: wasip1, GOARCH: wasm}
+    cmd: |
+      for dir in plugins/*/wasm; do
+        name=${dir#plugins/}
+        go build -buildmode=c-shared -buildvcs=false -ldflags=-s -o {{.BUILT}}/${name%/wasm}.wasm ./$dir
+      done
+    silent: true
+
+  demo:
+    desc: Build, then copy, check, break and repair a small SQLite shop
+    cmds:
+      - task: build
+      - bin/caisson demo
+
+  test:
+    desc: Run every test, installing the database servers that are missing
+    env: {CAISSON_TEST_INSTALL: "1"}
+    cmds:
+      - task: build
+      - go test -count=1 -timeout 18m {{.CLI_ARGS | default "./..."}}
+
+  lint:
+    desc: Run go vet, natively and for WASM, and golangci-lint
+    cmds:
+      - go vet ./...
+      - GOOS=wasip1 GOARCH=wasm go vet ./sdk/... ./plugins/...
+      - go mod tidy -diff
+      - |
+        if command -v golangci-lint >/dev/null; then golangci-lint run ./...; else go run {{.LINTER}} run ./...; fi
+
+  bench:
+    desc: Time Caisson beside the native tools; `task bench -- copy` picks by name
+    env: {CAISSON_TEST_INSTALL: "1"}
+    cmds:
+      - task: build
+      - go run ./conformance/bench {{.CLI_ARGS}}
