@@ -18,6 +18,10 @@ linters:
       exclude-functions:
         - (*os.File).Close
         - (*github.com/gofrs/flock.Flock).Close
+    gocritic:
+      disabled-checks: [appendAssign] # row paths append to reused buffers on purpose
+    staticcheck:
+      checks: [all, -QF*, -ST1000]
     revive:
       rules:
         - name: context-as-argument

@@ -114,7 +114,9 @@ func TestPostgresCutConnections(t *testing.T) {
 func TestPostgresRefusesBadTasks(t *testing.T) {
 	p := newPGPair(t, pgOneRow+"; CREATE TABLE u (id int, extra int); CREATE SCHEMA other; CREATE TABLE other.t (id int)")
 	p.to.Exec(t, "CREATE TABLE t (id int PRIMARY KEY)")
-	between := func(to string, settings ...string) string { return harness.Between(p.from.URL(), to, settings...).CopyRows() }
+	between := func(to string, settings ...string) string {
+		return harness.Between(p.from.URL(), to, settings...).CopyRows()
+	}
 	itself := p.from.Server.At("localhost").URL(p.from.Name)
 
 	harness.Run(t, between(p.to.URL(), `filter.do_tbs = "public.nothing*"`)).Want(2, "selects no table")

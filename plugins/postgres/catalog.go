@@ -249,11 +249,21 @@ func comments(catalog, oid string) string {
 	return " LEFT JOIN pg_description d ON d.classoid = '" + catalog + "'::regclass AND d.objoid = " + oid + " AND d.objsubid = 0 "
 }
 
-// options is SQL that prints an array of name=value in a fixed order, ready for WITH.
+// options is SQL that prints an array of name=value ready for WITH.
 // Some builds stamp each column with pg_attver, its place in the server's own log, and their
 // pg_dump leaves that out too.
 func options(array, prefix string) string {
-	return "CASE WHEN " + array + " IS NOT NULL THEN (SELECT string_agg('" + prefix + "' || option_name || '=' || quote_literal(option_value), ', ' ORDER BY option_name) FROM pg_options_to_table(" + array + ") WHERE option_name <> 'pg_attver') END"
+	return "CASE WHEN " + array + " IS NOT NULL THEN (SELECT string_agg('" + prefix + "' || option_name || '=' || quote_literal(option_value), ', ') FROM pg_options_to_table(" + array + ") WHERE option_name <> 'pg_attver') END"
+}
+
+func sortedList(list string) string {
+	return strings.Join(slices.Sorted(slices.Values(splitList(list))), ", ")
+}
+
+// setOptions stores them sorted for comparing, and in their own order for copying.
+func setOptions(o *sdk.Object, list string) {
+	set(o.Attrs, "options", sortedList(list))
+	set(o.Hints, "options", list)
 }
 
 // relationClaim is the name that a table, view, index, sequence or type holds in its schema.

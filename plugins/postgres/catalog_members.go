@@ -86,8 +86,9 @@ func (k *catalog) addIndex(r record) {
 	using := ts.find(0, "USING")
 	with, where := ts.find(using, "WITH", "WHERE"), ts.find(using, "WHERE")
 	set(o.Attrs, "unique", when(r.bool(3), yes), "definition", ts.text(using, with), "predicate", ts.text(min(where+1, len(ts)), len(ts)),
-		"options", r[8], "tablespace", r[9], "clustered", when(r.bool(10), yes), "replica identity", when(r.bool(11), yes),
+		"tablespace", r[9], "clustered", when(r.bool(10), yes), "replica identity", when(r.bool(11), yes),
 		"comment", r[12], "statistics", r[13], "invalid", when(!r.bool(5), yes))
+	setOptions(o, r[8])
 	// What a failed CREATE INDEX CONCURRENTLY leaves is not wanted anywhere else.
 	if o.Incidental = !r.bool(5); r[7] != "" {
 		o.Hints[hintConstraint] = yes

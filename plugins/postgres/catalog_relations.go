@@ -66,9 +66,9 @@ func (k *catalog) addRelation(r record) {
 	}
 	o := k.add(address{"pg_class", rel.oid}, relationKinds[rel.kind], sdk.GroupTable, rel.from, rel.to, "")
 	rel.object, o.Claims = o, relationClaim(rel.to.Schema, rel.to.Name)
-	set(o.Attrs, "unlogged", when(r.bool(1), yes), "partition by", k.definition(r[2]), "options", r[3], "access method", r[4], "tablespace", r[5],
+	set(o.Attrs, "unlogged", when(r.bool(1), yes), "partition by", k.definition(r[2]), "access method", r[4], "tablespace", r[5],
 		"row security", when(r.bool(7), yes), "forced row security", when(r.bool(8), yes), "of type", k.definition(r[9]))
-	if o.ID.Kind == kindTable {
+	if setOptions(o, r[3]); o.ID.Kind == kindTable {
 		set(o.Attrs, "replica identity", map[string]string{"n": "NOTHING", "f": "FULL"}[r[6]])
 	} else {
 		query := k.tokens(r[10])
@@ -102,7 +102,7 @@ func (k *catalog) addColumn(r record) {
 	}
 	attrs := sdk.Attrs{"type": k.definition(r[2])}
 	set(attrs, "not null", when(r.bool(3), yes), "identity", map[string]string{"a": "ALWAYS", "d": "BY DEFAULT"}[r[6]], "collation", k.definition(r[7]),
-		"storage", storages[r[8]], "compression", map[string]string{"p": "pglz", "l": "lz4"}[r[9]], "statistics", r[10], "options", r[11])
+		"storage", storages[r[8]], "compression", map[string]string{"p": "pglz", "l": "lz4"}[r[9]], "statistics", r[10], "options", sortedList(r[11]))
 	if r[5] == "" {
 		set(attrs, "default", k.definition(r[4]))
 	} else {

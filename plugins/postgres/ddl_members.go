@@ -62,7 +62,7 @@ func createIndex(p *plan, o *sdk.Object) {
 	if o.Hints[hintConstraint] == "" || p.showing {
 		made = sdk.Attrs{"options": a["options"], "tablespace": a["tablespace"]}
 		p.add(sdk.PhaseIndex, "CREATE "+when(a["unique"] != "", "UNIQUE ")+"INDEX "+quote(o.ID.Name)+" ON "+p.table(o)+" "+a["definition"]+
-			clause(" WITH (", a["options"], ")")+clause(" TABLESPACE ", quoteIfAny(a["tablespace"]), "")+clause(" WHERE ", a["predicate"], "")+
+			clause(" WITH (", o.Hints["options"], ")")+clause(" TABLESPACE ", quoteIfAny(a["tablespace"]), "")+clause(" WHERE ", a["predicate"], "")+
 			when(a["invalid"] != "", " /* invalid */"))
 	}
 	p.settleIndex(o, made)
@@ -70,7 +70,7 @@ func createIndex(p *plan, o *sdk.Object) {
 
 func (p *plan) settleIndex(o *sdk.Object, old sdk.Attrs) {
 	a, index, table := o.Attrs, "ALTER "+subject(o)+" ", "ALTER TABLE "+p.table(o)+" "
-	for _, action := range optionChanges(a["options"], old["options"]) {
+	for _, action := range optionsChange(o, old) {
 		p.add(sdk.PhaseIndex, index+action)
 	}
 	if a["tablespace"] != old["tablespace"] {
@@ -144,7 +144,7 @@ func (p *plan) defineView(o *sdk.Object, verb string) {
 	for i, c := range o.Parts {
 		names[i] = c.Name
 	}
-	p.add(sdk.PhaseCreate, verb+relationWord(o.ID.Kind)+" "+p.table(o)+clause(" (", quoteAll(names), ")")+storageSQL(o.Attrs)+
+	p.add(sdk.PhaseCreate, verb+relationWord(o.ID.Kind)+" "+p.table(o)+clause(" (", quoteAll(names), ")")+storageSQL(o)+
 		" AS "+cmp.Or(o.Hints[hintQuery], o.Attrs["query"])+when(o.ID.Kind == kindMaterialized, " WITH NO DATA"))
 	for _, c := range o.Parts {
 		if c.Attrs["default"] != "" {

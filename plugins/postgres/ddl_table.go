@@ -19,8 +19,9 @@ func identitySQL(a sdk.Attrs) string {
 }
 
 // storageSQL is the end of CREATE TABLE and of CREATE MATERIALIZED VIEW.
-func storageSQL(a sdk.Attrs) string {
-	return clause(" USING ", quoteIfAny(a["access method"]), "") + clause(" WITH (", a["options"], ")") + clause(" TABLESPACE ", quoteIfAny(a["tablespace"]), "")
+func storageSQL(o *sdk.Object) string {
+	a := o.Attrs
+	return clause(" USING ", quoteIfAny(a["access method"]), "") + clause(" WITH (", o.Hints["options"], ")") + clause(" TABLESPACE ", quoteIfAny(a["tablespace"]), "")
 }
 
 // createTable makes a partition by itself and then attaches it, so that its columns can differ
@@ -37,7 +38,7 @@ func createTable(p *plan, o *sdk.Object) {
 		items = append(items, slices.Concat(listHint(o, hintChecks, 1)...)...)
 	}
 	p.add(sdk.PhaseCreate, "CREATE "+when(a["unlogged"] != "", "UNLOGGED ")+"TABLE "+p.ifAbsent()+p.table(o)+" ("+strings.Join(items, ", ")+")"+
-		clause(" INHERITS (", a["inherits"], ")")+clause(" PARTITION BY ", a["partition by"], "")+storageSQL(a))
+		clause(" INHERITS (", a["inherits"], ")")+clause(" PARTITION BY ", a["partition by"], "")+storageSQL(o))
 	for _, c := range o.Parts {
 		if a["inherits"] != "" && o.Hints[hintInherited+c.Name] != "" {
 			p.settleInherited(o, c)
@@ -112,6 +113,13 @@ func usualStorage(typ string) string {
 	return "EXTENDED"
 }
 
+func optionsChange(want *sdk.Object, old sdk.Attrs) []string {
+	if want.Attrs["options"] == old["options"] {
+		return nil
+	}
+	return optionChanges(want.Hints["options"], old["options"])
+}
+
 // optionChanges turns one list of name='value' into another.
 func optionChanges(want, have string) (actions []string) {
 	if want == have {
@@ -147,7 +155,7 @@ func (p *plan) alterFlags(o *sdk.Object, old sdk.Attrs) {
 
 func (p *plan) alterStorage(want, have *sdk.Object) {
 	a, old, alter := want.Attrs, have.Attrs, "ALTER "+subject(want)+" "
-	for _, action := range optionChanges(a["options"], old["options"]) {
+	for _, action := range optionsChange(want, old) {
 		p.add(sdk.PhaseCreate, alter+action)
 	}
 	if a["tablespace"] != old["tablespace"] {

@@ -57,6 +57,11 @@ func check(ctx context.Context, s *session.Session, logs *checklog.Logs, summary
 	if err := c.render(ctx, result.with(sdk.Missing, sdk.Different, sdk.Extra)); err != nil {
 		return err
 	}
+	if s.Task.Check.ReviseSQL {
+		if err := c.makeWay(ctx, result.entries); err != nil {
+			return err
+		}
+	}
 	for _, e := range result.entries {
 		c.report(e, logs, summary)
 	}

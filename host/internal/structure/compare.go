@@ -28,6 +28,10 @@ type entry struct {
 	group      sdk.Group
 	sdk.Verdict
 	sdk.Rendered
+	// displaced is set once it has been chosen to be dropped early, to make way for another.
+	displaced bool
+	// waitsFor is the key of an object that must be dropped before this one is created.
+	waitsFor string
 }
 
 // comparer holds what is needed to compare the target, any number of times, with the source.

@@ -36,7 +36,7 @@ func order(entries []*entry) []statement {
 	for _, e := range entries {
 		// Routes may lead several objects to one, which is then made once.
 		if old := wanted[e.id]; e.Want != nil && (old == nil || len(old.Steps) == 0) {
-			wanted[e.id] = &node{entry: e}
+			wanted[e.id] = &node{entry: e, heldBy: e.waitsFor}
 		}
 		if e.Have != nil {
 			had[e.id] = &node{entry: e}

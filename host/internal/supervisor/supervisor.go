@@ -52,7 +52,7 @@ func Run[Request, Result any](ctx context.Context, req Request, limits Limits, s
 	if err != nil {
 		return result, err
 	}
-	defer board.Close()
+	defer func() { _ = board.Close() }()
 	var crash head
 	w, err := start(boardFile, stdout, io.MultiWriter(&crash, trace))
 	if err != nil {

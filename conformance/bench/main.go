@@ -1,0 +1,48 @@
+// Command bench times Caisson beside the native tools, on private servers. Its arguments pick
+// the races whose names contain them.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/caisson-dts/caisson/conformance/internal/servers"
+)
+
+// race is one job, done in turns by Caisson and its peers.
+type race struct {
+	name    string
+	flavour servers.Flavour
+	// goal is the most that our time may be, over the best peer's.
+	goal float64
+	// enter sets the job up, and returns our runner, then the peers.
+	enter func(*track) ([]runner, error)
+}
+
+var races = []race{
+	{"copy postgres", servers.Postgres, 1.5, copyPostgres},
+	{"copy mysql", servers.MySQL, 1.5, copyMySQL},
+}
+
+func main() {
+	rounds := flag.Int("rounds", 3, "runs of each tool")
+	rows := flag.Int("rows", 1_000_000, "rows in the table")
+	flag.Parse()
+	ok := true
+	for _, r := range races {
+		if flag.NArg() > 0 && !slices.ContainsFunc(flag.Args(), func(word string) bool { return strings.Contains(r.name, word) }) {
+			continue
+		}
+		met, err := r.hold(*rounds, *rows)
+		if err != nil {
+			fmt.Fprintf(os.Stderr, "%s: %v\n", r.name, err)
+		}
+		ok = ok && met
+	}
+	if !ok {
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,58 @@
+package e2e_test
+
+import (
+	"testing"
+
+	"github.com/caisson-dts/caisson/conformance/internal/harness"
+)
+
+func runScript(t *testing.T, task harness.Task, script string) *harness.Result {
+	t.Helper()
+	return harness.NewDir(t).Write("s.lua", script).Task(task.With(`processor.lua_code_file = "s.lua"`).CopyRows())
+}
+
+const documentedScript = `
+if tb == "users" and row_type == "insert" then
+  after.region = 7
+  after.password = nil
+  after["email"] = "hidden"
+  after.full_name = after.name
+  after.name = nil
+  after.id = after.id + 1
+end
+if tb == "orders" then tb = "old_orders" end
+if tb == "visits" then
+  if (after.seen ~= nil and after.seen < '2023-06-01 00:00:00') or
+     (before.seen ~= nil and before.seen < '2023-06-01 00:00:00') then
+    row_type = ""
+  end
+end
+if tb == "gone" then row_type = "delete"; before.id = after.id end
+`
+
+func TestLuaOnBothEngines(t *testing.T) {
+	const source = `CREATE TABLE users (id bigint PRIMARY KEY, name varchar(9), email varchar(9), password varchar(9));
+		INSERT INTO users VALUES (9007199254740993, 'Ann', 'a@b', 'x'), (1, NULL, NULL, 'y');
+		CREATE TABLE orders (id int PRIMARY KEY); INSERT INTO orders VALUES (5);
+		CREATE TABLE visits (id int PRIMARY KEY, seen timestamp NULL);
+		INSERT INTO visits VALUES (1, '2023-01-01 00:00:00'), (2, '2024-01-01 00:00:00'), (3, NULL);
+		CREATE TABLE gone (id int PRIMARY KEY); INSERT INTO gone VALUES (1)`
+	const target = `CREATE TABLE users (id bigint PRIMARY KEY, full_name varchar(9) DEFAULT 'none', email varchar(9), password varchar(9) DEFAULT 'reset', region int);
+		CREATE TABLE old_orders (id int PRIMARY KEY); CREATE TABLE visits (id int PRIMARY KEY, seen timestamp NULL);
+		CREATE TABLE gone (id int PRIMARY KEY); INSERT INTO gone VALUES (1), (2)`
+	eachEngine(t, func(t *testing.T, p enginePair) {
+		p.from.Exec(t, source)
+		p.to.Exec(t, target)
+		runScript(t, p.task, "").Want(1, "orders")
+		p.to.Exec(t, "DELETE FROM users; DELETE FROM visits")
+		runScript(t, p.task, "\xef\xbb\xbf"+documentedScript).Want(0, "read 7 rows", "wrote 6")
+		wantEqual(t, "users", [][]string{{"2", "<NULL>", "hidden", "reset", "7"}, {"9007199254740994", "Ann", "hidden", "reset", "7"}}, p.to.Rows(t, "SELECT * FROM users ORDER BY id"))
+		wantEqual(t, "orders", []string{"5"}, p.to.Column(t, "SELECT id FROM old_orders"))
+		wantEqual(t, "visits", []string{"2", "3"}, p.to.Column(t, "SELECT id FROM visits ORDER BY id"))
+		wantEqual(t, "gone", []string{"2"}, p.to.Column(t, "SELECT id FROM gone"))
+
+		runScript(t, p.task, "x = = 1").Want(2, "s.lua:1")
+		runScript(t, p.task, "\nerror('no')").Want(1, "s.lua:2", "gone", "id=1")
+		harness.Run(t, p.task.With(`processor.lua_code_file = "absent.lua"`).CopyRows()).Want(2, "absent.lua")
+	})
+}
