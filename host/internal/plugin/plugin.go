@@ -41,6 +41,8 @@ type Loader struct {
 	Interruptible bool
 	Board         *watch.Board
 	Log           *slog.Logger
+	// OnSecret, if set, is called whenever a plugin's words hold a secret, which is then masked.
+	OnSecret func()
 
 	loaded map[string]*Plugin
 }
