@@ -1,0 +1,63 @@
+// Package sqlite is the connector for SQLite files.
+//
+// vfs.go is the file access, token.go and the sql_ files read definitions, encode.go converts
+// values, and the other files are one role each.
+package sqlite
+
+import (
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/vfs"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+const (
+	engine     = "sqlite"
+	mainSchema = "main"
+)
+
+// Plugin returns the connector.
+func Plugin() sdk.Plugin {
+	return sdk.Plugin{
+		Info: sdk.Info{
+			Name:    engine,
+			Version: "0.1.0",
+			Summary: "SQLite files",
+			Roles:   []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows},
+			Wants:   sdk.Wants{File: true, FileSuffixes: []string{"-journal", "-wal", scratchSuffix}},
+		},
+		Open: open,
+	}
+}
+
+// connector is one open instance.
+type connector struct {
+	db      *sqlite3.Conn
+	cfg     sdk.Config
+	vfsName string
+	// utf16 is set if the file stores text in UTF-16, and bigEndian tells which kind.
+	utf16, bigEndian bool
+	// tables is keyed by folded name, and statements by their text.
+	tables     map[string]*table
+	statements map[string]*sqlite3.Stmt
+}
+
+var (
+	_ sdk.Lister        = (*connector)(nil)
+	_ sdk.CatalogReader = (*connector)(nil)
+	_ sdk.DDLWriter     = (*connector)(nil)
+	_ sdk.RowReader     = (*connector)(nil)
+	_ sdk.RowWriter     = (*connector)(nil)
+)
+
+func (c *connector) Close() error {
+	defer vfs.Unregister(c.vfsName)
+	var open []*sqlite3.Stmt
+	for stmt := range c.db.Stmts() {
+		open = append(open, stmt)
+	}
+	for _, stmt := range open {
+		_ = stmt.Close() // it repeats the error of its last step
+	}
+	return classify(c.db.Close())
+}

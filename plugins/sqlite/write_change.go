@@ -1,0 +1,139 @@
+package sqlite
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// holds is the condition that a column holds exactly values[i]. The comparison in the
+// key's own collation is there for the index.
+func (w *writer) holds(i int, collation string) string {
+	name := quote(w.columns[i].Name)
+	condition := fmt.Sprintf("%s IS ?%d COLLATE BINARY", name, i+1)
+	if fold(collation) != "binary" {
+		condition += fmt.Sprintf(" AND %s IS ?%d COLLATE %s", name, i+1, quote(collation))
+	}
+	if w.columns[i].affinity == affinityNone { // here 1 and 1.0 are two values
+		condition += fmt.Sprintf(" AND typeof(%s) = typeof(?%d)", name, i+1)
+	}
+	return condition
+}
+
+// holdsKey is the condition for the row with the new row's value of k, or "" if it gives none.
+func (w *writer) holdsKey(k key) string {
+	conditions := make([]string, len(k.columns))
+	for n, col := range k.columns {
+		i := slices.Index(w.columns, col)
+		if i < 0 || w.values[i].class == sqlite3.NULL {
+			return ""
+		}
+		conditions[n] = w.holds(i, k.collations[n])
+	}
+	return "(" + strings.Join(conditions, " AND ") + ")"
+}
+
+// overwrite follows an insert that clashed. It updates the first row that holds one of its keys,
+// so that no deletion cascades from it, and deletes the others. INSERT OR REPLACE would also
+// remove rows that are equal only by collation.
+func (w *writer) overwrite(clash error) error {
+	kept := ""
+	for _, k := range w.keys {
+		condition := w.holdsKey(k)
+		var err error
+		switch {
+		case condition == "":
+		case kept == "":
+			var found bool
+			if found, err = w.run("SELECT 1 FROM " + qualified(w.name) + " WHERE " + condition); found {
+				kept = condition
+			}
+		default:
+			_, err = w.run("DELETE FROM " + qualified(w.name) + " WHERE " + condition + " AND NOT " + kept)
+			w.result.Replaced += int(w.db.Changes())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if kept != "" {
+		var assignments []string
+		for _, col := range w.layout.columns {
+			if !col.Generated && (!col.isRowID || slices.Contains(w.columns, col)) {
+				assignments = append(assignments, quote(col.Name)+" = excluded."+quote(col.Name))
+			}
+		}
+		// The alias keeps a table called "excluded" apart from the new row.
+		upsert := strings.Replace(w.insertSQL, qualified(w.name), qualified(w.name)+" AS old", 1)
+		_, err := w.run(upsert + " ON CONFLICT DO UPDATE SET " + strings.Join(assignments, ", ") + " WHERE " + kept)
+		if err != nil || w.db.Changes() == 1 {
+			w.result.Replaced++
+			return err
+		}
+	}
+	return fmt.Errorf("%w; the row in the way holds no key of this one exactly, so it is not replaced", classify(clash))
+}
+
+// change applies an update or a delete.
+func (w *writer) change(row *sdk.Row) error {
+	sql := "DELETE FROM " + qualified(w.name)
+	if row.Op == sdk.Update {
+		if err := w.addAfter(row); err != nil || len(w.columns) == 0 {
+			return err
+		}
+		assignments := make([]string, len(w.columns))
+		for i, col := range w.columns {
+			assignments[i] = fmt.Sprintf("%s = ?%d", quote(col.Name), i+1)
+		}
+		sql = "UPDATE OR ABORT " + qualified(w.name) + " SET " + strings.Join(assignments, ", ")
+	}
+	condition, err := w.find(row)
+	if err == nil {
+		_, err = w.run(sql + " WHERE " + condition)
+	}
+	return err
+}
+
+func given(cell sdk.Cell) bool { return cell.Kind != sdk.Absent && cell.Kind != sdk.Unchanged }
+
+// find returns a condition that holds for at most one row: the one in row.Before.
+func (w *writer) find(row *sdk.Row) (string, error) {
+	k := w.identity()
+	unique := len(k.columns) > 0
+	var conditions []string
+	for n, col := range k.columns {
+		i := slices.Index(w.targets, col)
+		if i < 0 || !given(row.Before[i]) {
+			return "", sdk.Errorf(sdk.CodeData, "the change does not give the target's key column %s", col.Name)
+		}
+		if err := w.add(row.Shape, i, row.Before[i]); err != nil {
+			return "", err
+		}
+		// SQLite lets many rows have NULL in a primary key.
+		unique = unique && row.Before[i].Kind != sdk.Null
+		conditions = append(conditions, w.holds(len(w.values)-1, k.collations[n]))
+	}
+	if unique {
+		return strings.Join(conditions, " AND "), nil
+	}
+	for i, cell := range row.Before {
+		if !given(cell) || w.targets[i] != nil && w.targets[i].Generated {
+			continue
+		}
+		if err := w.add(row.Shape, i, cell); err != nil {
+			return "", err
+		}
+		conditions = append(conditions, w.holds(len(w.values)-1, "BINARY"))
+	}
+	switch {
+	case len(conditions) == 0:
+		return "", sdk.Errorf(sdk.CodeData, "the change gives no value to find its row by")
+	case w.rowID == "":
+		return "", sdk.Errorf(sdk.CodeUnsupported, "the table has no key, and its columns hide every name of the rowid; add a key")
+	}
+	return fmt.Sprintf("%[1]s = (SELECT %[1]s FROM %s WHERE %s LIMIT 1)", w.rowID, qualified(w.name), strings.Join(conditions, " AND ")), nil
+}
