@@ -5,6 +5,7 @@ import (
 	"github.com/caisson-dts/caisson/lua"
 	"github.com/caisson-dts/caisson/plugins/mysql"
 	"github.com/caisson-dts/caisson/plugins/postgres"
+	"github.com/caisson-dts/caisson/plugins/sqlite"
 	"github.com/caisson-dts/caisson/plugins/structcheck"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -15,6 +16,7 @@ func bundled() []host.Plugin {
 	for _, p := range []sdk.Plugin{
 		mysql.Plugin(),
 		postgres.Plugin(),
+		sqlite.Plugin(),
 		structcheck.Plugin(),
 	} {
 		plugins = append(plugins, host.Plugin{Native: p, WASM: module(p.Info.Name)})
