@@ -18,6 +18,8 @@ type BatchWriter struct {
 	lastAt  int
 
 	rowStart, cellsLeft int
+	// unended counts the rows that were begun and not ended, and opaque those of AddOpaque.
+	unended, opaque int
 }
 
 // Reset empties the batch. [BatchWriter.Full] will hold from maxRows rows or maxBytes bytes on;
@@ -44,8 +46,10 @@ func (w *BatchWriter) Reset(maxRows, maxBytes int) {
 // Len counts the rows written.
 func (w *BatchWriter) Len() int { return w.count }
 
-// Full tells a reader to add no more rows to this batch.
-func (w *BatchWriter) Full() bool { return w.count >= w.maxRows || len(w.buf) >= w.maxBytes }
+// Full tells a reader to add no more rows to this batch. An empty batch is never full.
+func (w *BatchWriter) Full() bool {
+	return w.count >= w.maxRows || len(w.buf) >= w.maxBytes && w.count > 0
+}
 
 // Room returns how many rows and bytes may be added before the batch is full.
 func (w *BatchWriter) Room() (rows, bytes int) { return w.maxRows - w.count, w.maxBytes - len(w.buf) }
@@ -58,6 +62,9 @@ func (w *BatchWriter) Add(r *Row) {
 	}
 	if len(r.After) > 0 || r.Op != Delete {
 		flags |= hasAfter
+	}
+	if len(r.Before) > 0 && len(r.Before) != len(r.Shape.Columns) {
+		w.err = malformed("a row of %s has the wrong number of cells", r.Shape.Table)
 	}
 	w.begin(r.Shape, r.Op, flags)
 	for i := range r.Before {
@@ -85,6 +92,7 @@ func (w *BatchWriter) begin(shape *Shape, op Op, flags byte) {
 	if shape != w.last {
 		w.use(shape)
 	}
+	w.unended++
 	w.rowStart = len(w.buf)
 	w.cellsLeft = len(shape.Columns) * int(flags&hasBefore+flags&hasAfter>>1)
 	w.buf = append(w.buf, 0, 0, 0, 0, byte(w.lastAt), byte(w.lastAt>>8), byte(op), flags)
@@ -103,6 +111,7 @@ func (w *BatchWriter) EndRow() {
 		w.err = malformed("a row of %s has the wrong number of cells, or over 512 MiB", w.last.Table)
 	}
 	le.PutUint32(w.buf[w.rowStart:], uint32(size))
+	w.unended--
 	w.count++
 }
 
@@ -116,6 +125,7 @@ func (w *BatchWriter) AddOpaque(shape *Shape, format string, rows int, data []by
 	w.format = format
 	w.buf = append(w.buf, data...)
 	w.count += rows
+	w.opaque += rows
 }
 
 func (w *BatchWriter) use(shape *Shape) {
@@ -136,8 +146,10 @@ func (w *BatchWriter) Finish() ([]byte, error) {
 	switch {
 	case w.err != nil:
 		return nil, w.err
-	case w.cellsLeft != 0:
-		return nil, malformed("its last row is unfinished")
+	case w.cellsLeft != 0 || w.unended != 0:
+		return nil, malformed("a row is unfinished")
+	case w.format != "" && w.opaque != w.count:
+		return nil, malformed("opaque rows are mixed with others")
 	case len(w.shapes) > maxShapes:
 		return nil, Errorf(CodeLimit, "one batch has %d row shapes; the limit is %d", len(w.shapes), maxShapes)
 	}
