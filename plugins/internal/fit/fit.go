@@ -5,6 +5,7 @@ package fit
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -82,7 +83,7 @@ func significant(value []byte) (digits []byte, power int, ok bool) {
 	mantissa := bytes.TrimLeft(bytes.TrimSpace(value), "+-")
 	if at := bytes.IndexAny(mantissa, "eE"); at >= 0 {
 		exponent, err := strconv.ParseInt(string(mantissa[at+1:]), 10, 32)
-		if err != nil {
+		if err != nil && !errors.Is(err, strconv.ErrRange) { // out of range, it is the nearest one
 			return nil, 0, false
 		}
 		mantissa, power = mantissa[:at], int(exponent)
