@@ -80,6 +80,8 @@ func (in *Instance) sleep(ns int64) {
 	select {
 	case <-timer.C:
 	case <-in.done:
+		// Returning would not do: a guest that finds that it woke early sleeps again.
+		panic("its sleep was interrupted")
 	}
 }
 
