@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -109,21 +110,28 @@ func (t *trial) sameRows(what string, got, want [][]string) {
 	}
 	var faults []string
 	if at := slices.IndexFunc(want, func(row []string) bool { return surplus[show(row)] < 0 }); at >= 0 {
-		faults = append(faults, fmt.Sprintf("lacks the row %.400s", show(want[at])))
+		faults = append(faults, fmt.Sprintf("lacks the row %s", show(want[at])))
 	}
 	if at := slices.IndexFunc(got, func(row []string) bool { return surplus[show(row)] > 0 }); at >= 0 {
-		faults = append(faults, fmt.Sprintf("has the surplus row %.400s", show(got[at])))
+		faults = append(faults, fmt.Sprintf("has the surplus row %s", show(got[at])))
 	}
 	if faults != nil {
 		t.failf("%s %s (%d rows; want %d)", what, strings.Join(faults, " and "), len(got), len(want))
 	}
 }
 
+// show spells a row briefly, yet so that different rows differ.
 func show(row []string) string {
 	cells := make([]string, len(row))
 	for i, cell := range row {
-		if cells[i] = fmt.Sprintf("%q", cell); cell == Null {
+		const most = 48
+		switch {
+		case cell == Null:
 			cells[i] = "NULL"
+		case len(cell) > most:
+			cells[i] = fmt.Sprintf("%q... [%d bytes, SHA-256 %.8x]", cell[:most/2], len(cell), sha256.Sum256([]byte(cell)))
+		default:
+			cells[i] = fmt.Sprintf("%q", cell)
 		}
 	}
 	return "(" + strings.Join(cells, ", ") + ")"
