@@ -49,6 +49,10 @@ func (k *catalog) readNeeds() error {
 		// A table needs the sequence that it owns, not the other way round.
 		if from != nil && to != nil && from != to && (from.ID.Kind != kindSequence || to.ID.Kind != kindTable) {
 			from.Needs = append(from.Needs, to.ID)
+			// The constraint makes its index, and so needs what the index does.
+			if maker := k.holder(k.partOf[address{r[0], r[1]}]); from.Hints[hintConstraint] != "" && maker != nil && maker != to {
+				maker.Needs = append(maker.Needs, to.ID)
+			}
 		}
 	}
 	k.noteTypeUses()

@@ -15,6 +15,7 @@ const (
 	hintLocal     = "local "     // with a column's name: the table declares it too
 	hintChecks    = "checks"     // what a partition must have before it is attached
 	hintChildren  = "children"   // name and bound of each
+	hintUnlogged  = "unlogged"   // of a sequence, owned or not
 	hintUses      = "uses"       // table, column, type and default of each column of a type
 )
 
@@ -152,7 +153,7 @@ func (k *catalog) addParent(r record) {
 // Adding a column to the parent later leaves another, which no dump keeps.
 func (k *catalog) orderInheritedColumns() {
 	for _, rel := range k.all {
-		if len(rel.parents) == 0 {
+		if len(rel.parents) == 0 || rel.object.Attrs["inherits"] == "" {
 			continue
 		}
 		places := map[string]int{}
@@ -197,6 +198,7 @@ func (k *catalog) addSequence(r record) {
 		setSequence(o.Attrs, "", r)
 		// Since 15 an owned sequence is unlogged with its table.
 		set(o.Attrs, "type", r[1], "unlogged", when(r.bool(8) && rel.owner == nil, yes), "comment", r[9])
+		set(o.Hints, hintUnlogged, when(r.bool(8), yes))
 		if rel.owner != nil && rel.owner.object != nil {
 			owner := k.addMember(address{}, kindSequenceOwner, sdk.GroupTable, rel.owner, rel.to.Name)
 			owner.Attrs["column"], owner.Needs = rel.ownerColumn, append(owner.Needs, o.ID)

@@ -105,6 +105,9 @@ func (c *connector) RenderDDL(_ context.Context, pairs []sdk.Pair) ([]sdk.Render
 		if o == nil {
 			return nil, sdk.Errorf(sdk.CodeInternal, "pair %d has no object", i+1)
 		}
+		if o.Attrs["unlogged"] == "" && c.version < 15_0000 {
+			delete(o.Hints, hintUnlogged)
+		}
 		r, known := renderers[o.ID.Kind]
 		if !known {
 			if r, known = rendererOf(o.ID.Kind); !known {

@@ -51,7 +51,7 @@ func boundsHazard(want, have sdk.Attrs, prefix string) string {
 }
 
 func createSequence(p *plan, o *sdk.Object) {
-	p.add(sdk.PhaseCreate, "CREATE "+when(o.Attrs["unlogged"] != "", "UNLOGGED ")+"SEQUENCE "+p.ifAbsent()+p.table(o)+" AS "+o.Attrs["type"]+
+	p.add(sdk.PhaseCreate, "CREATE "+when(o.Hints[hintUnlogged] != "", "UNLOGGED ")+"SEQUENCE "+p.ifAbsent()+p.table(o)+" AS "+o.Attrs["type"]+
 		clause(" ", strings.Join(sequenceOptions(o.Attrs, "", false), " "), ""))
 }
 

@@ -27,15 +27,26 @@ func storageSQL(o *sdk.Object) string {
 // createTable makes a partition by itself and then attaches it, so that its columns can differ
 // from the parent's in defaults and NOT NULL.
 func createTable(p *plan, o *sdk.Object) {
+	p.createDetached(o)
+	p.attachNew(o)
+}
+
+func (p *plan) attachNew(o *sdk.Object) {
+	if o.Attrs["partition of"] != "" && !p.showing {
+		for _, check := range listHint(o, hintChecks, 1) {
+			p.alterAll(o, "ADD "+check[0], "")
+		}
+	}
+	p.attach(o)
+}
+
+func (p *plan) createDetached(o *sdk.Object) {
 	a := o.Attrs
 	var items []string
 	for _, c := range o.Parts {
 		if !onlyInherited(o, c.Name) {
 			items = append(items, columnSQL(c))
 		}
-	}
-	if a["partition of"] != "" && !p.showing {
-		items = append(items, slices.Concat(listHint(o, hintChecks, 1)...)...)
 	}
 	p.add(sdk.PhaseCreate, "CREATE "+when(a["unlogged"] != "", "UNLOGGED ")+"TABLE "+p.ifAbsent()+p.table(o)+" ("+strings.Join(items, ", ")+")"+
 		clause(" INHERITS (", a["inherits"], ")")+clause(" PARTITION BY ", a["partition by"], "")+storageSQL(o))
@@ -46,7 +57,6 @@ func createTable(p *plan, o *sdk.Object) {
 		p.alterColumnStorage(o, c, nil)
 	}
 	p.alterFlags(o, nil)
-	p.attach(o)
 }
 
 func onlyInherited(o *sdk.Object, column string) bool {
@@ -219,21 +229,26 @@ func (p *plan) alterParents(want, have *sdk.Object) {
 // rebuild makes the table again and moves its rows, in one transaction, for what ALTER cannot change.
 func (p *plan) rebuild(want, have *sdk.Object, what string) {
 	children := listHint(have, hintChildren, 2)
-	if want.Attrs["partition of"] != "" || want.Attrs["inherits"] != "" {
-		return // it follows its parent
-	}
-	if len(children) > 0 && want.Attrs["partition by"] == "" {
-		p.byHand(want, what+" cannot change while other tables inherit from it")
+	if want.Attrs["inherits"] != "" || len(children) > 0 && want.Attrs["partition by"] == "" {
+		p.byHand(want, what+" cannot change in a table that inherits, or is inherited from")
 		return
 	}
 	const aside = "caisson_rebuild"
 	name, old, block := nameOf(want), aside+"."+quote(want.ID.Table), &plan{}
+	if parent := want.Attrs["partition of"]; parent != "" {
+		block.add(0, "ALTER TABLE "+parent+" DETACH PARTITION "+name)
+	}
+	for _, step := range p.Steps {
+		if step.Phase == sdk.PhaseDrop { // partitions must lose these columns before they come back
+			block.add(0, step.SQL)
+		}
+	}
 	for _, child := range children {
 		block.add(0, "ALTER TABLE "+name+" DETACH PARTITION "+child[0])
 	}
 	block.add(0, "CREATE SCHEMA "+aside)
 	block.add(0, "ALTER TABLE "+name+" SET SCHEMA "+aside)
-	createTable(block, want)
+	block.createDetached(want)
 	var columns []string
 	for _, c := range want.Parts {
 		if c.Attrs["generated"] == "" {
@@ -251,6 +266,7 @@ func (p *plan) rebuild(want, have *sdk.Object, what string) {
 	for _, child := range children {
 		block.add(0, "ALTER TABLE "+name+" ATTACH PARTITION "+child[0]+" "+child[1])
 	}
+	block.attachNew(want)
 	block.add(0, "DROP TABLE "+old)
 	block.add(0, "DROP SCHEMA "+aside)
 	p.risk(sdk.PhaseCreate, "DO "+dollarQuote("BEGIN "+joinSteps(block.Steps)+"; END"),
