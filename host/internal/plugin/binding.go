@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
+	"strconv"
 
 	"github.com/caisson-dts/caisson/host/internal/network"
 	"github.com/caisson-dts/caisson/host/internal/sandbox"
@@ -48,7 +50,23 @@ func (p *Plugin) Bind(ctx context.Context, use Use) (*Binding, error) {
 			return nil, fmt.Errorf("%s: %w", use.Label, err)
 		}
 	}
+	b.secrets = spellings(b.secrets)
 	return b, nil
+}
+
+// spellings adds the forms that secrets take when a plugin quotes them, or prints its configuration.
+func spellings(secrets []string) []string {
+	var all []string
+	for _, secret := range secrets {
+		if len(secret) >= minSecret {
+			inJSON, _ := json.Marshal(secret) // a string always encodes
+			quoted := strconv.Quote(secret)
+			all = append(all, string(inJSON[1:len(inJSON)-1]), quoted[1:len(quoted)-1], secret)
+		}
+	}
+	// The longest first, or masking one that is part of another would leave the rest of that.
+	slices.SortStableFunc(all, func(a, b string) int { return len(b) - len(a) })
+	return all
 }
 
 func (b *Binding) grantEndpoint(ctx context.Context, e task.Endpoint, writable bool) (err error) {

@@ -81,7 +81,7 @@ func (l lender) Log(level sdk.Level, message string) {
 
 func (in *Instance) scrub(text string) string {
 	for _, secret := range in.secrets {
-		if len(secret) >= minSecret && strings.Contains(text, secret) {
+		if strings.Contains(text, secret) {
 			text = strings.ReplaceAll(text, secret, "***")
 			if in.loader.OnSecret != nil {
 				in.loader.OnSecret()
