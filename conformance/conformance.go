@@ -60,6 +60,7 @@ type Fixture struct {
 type Sample struct {
 	Table sdk.TableName
 	// Rows are in any order. Each cell is in the form of its [sdk.Type], or is [Null].
+	// Floats have no exponent here, whichever way the plugin spells them.
 	Rows [][]string
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/caisson-dts/caisson/sdk"
@@ -84,10 +85,14 @@ func whole(table sdk.TableName) sdk.PlanRequest {
 func texts(rows []sdk.Row) [][]string {
 	out := make([][]string, len(rows))
 	for i, row := range rows {
-		for _, cell := range row.After {
+		for at, cell := range row.After {
 			text := string(cell.Data)
 			switch cell.Kind {
-			case sdk.Value, sdk.Raw:
+			case sdk.Value:
+				if row.Shape.Columns[at].Type == sdk.TypeFloat {
+					text = withoutExponent(text)
+				}
+			case sdk.Raw:
 			case sdk.Null:
 				text = Null
 			default:
@@ -97,6 +102,14 @@ func texts(rows []sdk.Row) [][]string {
 		}
 	}
 	return out
+}
+
+// withoutExponent picks one of the two spellings that a float may have.
+func withoutExponent(text string) string {
+	if f, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsAny(text, "eE") {
+		return strconv.FormatFloat(f, 'f', -1, 64)
+	}
+	return text
 }
 
 // sameRows compares rows in any order, and names one that differs.
