@@ -100,7 +100,7 @@ func significant(value []byte) (digits []byte, power int, ok bool) {
 }
 
 func checkScale(value []byte, scale int) error {
-	if scale >= 0 && bytes.IndexAny(value, ".eE") < 0 {
+	if scale >= 0 && !bytes.ContainsAny(value, ".eE") {
 		return nil
 	}
 	if digits, power, ok := significant(value); ok && len(digits) > 0 && power < -scale {
