@@ -24,9 +24,16 @@ func (c *connector) RenderDDL(_ context.Context, pairs []sdk.Pair) ([]sdk.Render
 		return nil, fmt.Errorf("read the schema: %w", err)
 	}
 	r := renderer{connector: c, taken: names{}, attached: map[string][]entry{}}
+	// What has a repair of its own is not restored: that repair may already have dropped it.
+	repaired := names{}
+	for _, p := range pairs {
+		if p.Have != nil {
+			repaired[p.Have.ID.Kind+" "+fold(nameOf(p.Have))] = true
+		}
+	}
 	for _, e := range entries {
 		r.taken[fold(e.name)] = true
-		if e.kind == kindIndex || e.kind == kindTrigger {
+		if (e.kind == kindIndex || e.kind == kindTrigger) && !repaired[e.kind+" "+fold(e.name)] {
 			r.attached[fold(e.table)] = append(r.attached[fold(e.table)], e)
 		}
 	}
@@ -51,7 +58,7 @@ func (c *connector) RenderDDL(_ context.Context, pairs []sdk.Pair) ([]sdk.Render
 type renderer struct {
 	*connector
 	taken names
-	// attached are the indexes and triggers that go when their table or view is dropped.
+	// attached are the indexes and triggers to restore after their table or view is dropped.
 	attached map[string][]entry
 }
 
