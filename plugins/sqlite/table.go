@@ -58,7 +58,7 @@ func describeType(declared string, strict bool) (affinity, sdk.Type) {
 		return affinityNone, sdk.TypeBytes
 	case declared == "", strict && declared == "any":
 		return affinityNone, sdk.TypeText
-	case has("real", "floa", "doub"):
+	case has("real", "floa", "doub"): //nolint:misspell // SQLite's own prefix
 		return affinityReal, sdk.TypeFloat
 	case has("date", "time"):
 		return affinityNumeric, sdk.TypeText
