@@ -202,7 +202,7 @@ func (r *rewriter) closure(f *ast.FunctionExpr, implicit ...string) ast.Expr {
 	if n := len(names); n > 0 && r.locals[r.declared-1].assigned {
 		prologue = append(prologue, define(names[n-1], ident(names[n-1], f)))
 	}
-	body := append(prologue, r.statements(f.Stmts)...) //nolint:gocritic // The prologue is ours alone.
+	body := append(prologue, r.statements(f.Stmts)...)
 	r.function--
 	return placed(&ast.FunctionExpr{ParList: &ast.ParList{HasVargs: f.ParList.HasVargs, Names: names}, Stmts: body}, f)
 }

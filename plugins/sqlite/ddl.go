@@ -102,7 +102,7 @@ func (r renderer) steps(want, have *sdk.Object) ([]sdk.Step, error) {
 		return r.alterTable(want, have)
 	}
 	// Both in one phase, so that they stay together after a rebuild of the table.
-	steps := []sdk.Step{{SQL: drop(have), Phase: phase}, {SQL: create(want), Phase: phase}}
+	steps := []sdk.Step{{SQL: drop(have), Phase: phase, Hazard: "drops it, to create it again as the source has it"}, {SQL: create(want), Phase: phase}}
 	if want.ID.Kind == kindView {
 		for _, e := range r.attached[fold(have.ID.Table)] {
 			steps = append(steps, sdk.Step{SQL: tokenize(e.sql).String(), Phase: phase})

@@ -49,7 +49,7 @@ func (d *demo) run(ctx context.Context) error {
 		{"Copy its rows through mask.lua, which hides emails and drops test orders", "caisson run " + demoPath("rows.toml"), d.copyRows},
 		{"Check the structure", "caisson run " + demoPath("check.toml"), d.checkClean("check")},
 		{"Break the copy, and check again", "caisson run " + demoPath("check.toml"), d.breakCopy},
-		{"Repair it with the SQL that the check wrote", "sqlite3 " + demoPath("copy.db") + " < " + demoPath("logs/broken/sql.log"), d.repair},
+		{"Repair it with the SQL that the check wrote", "cat " + demoPath("logs/broken/{sql.log,review.sql}") + " | sqlite3 " + demoPath("copy.db"), d.repair},
 		{"Check once more", "caisson run " + demoPath("check.toml"), d.checkClean("recheck")},
 	} {
 		_, _ = fmt.Fprintf(d.out, "%d. %s\n", i+1, step.title)
@@ -190,14 +190,19 @@ func (d *demo) breakCopy(ctx context.Context) error {
 }
 
 func (d *demo) repair(context.Context) error {
-	sql, err := os.ReadFile(demoPath("logs/broken/sql.log"))
-	if err != nil {
-		return err
+	for _, name := range []string{"sql.log", "review.sql"} {
+		sql, err := os.ReadFile(demoPath("logs/broken/" + name))
+		if err != nil {
+			return err
+		}
+		for line := range strings.Lines(string(sql)) {
+			d.say("%s", strings.TrimSpace(line))
+		}
+		if err := demoExec("copy.db", string(sql)); err != nil {
+			return err
+		}
 	}
-	for line := range strings.Lines(string(sql)) {
-		d.say("%s", strings.TrimSpace(line))
-	}
-	return demoExec("copy.db", string(sql))
+	return nil
 }
 
 // demoStructure lists the columns and indexes of the database that stands for DB.

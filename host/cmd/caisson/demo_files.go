@@ -88,7 +88,7 @@ func demoTexts() map[string]string {
 }
 
 // demoFindings are the files that the check of the broken target writes.
-var demoFindings = []string{"miss.log", "diff.log", "sql.log", "summary.log"}
+var demoFindings = []string{"miss.log", "diff.log", "sql.log", "review.sql", "summary.log"}
 
 func demoPath(name string) string { return filepath.Join(demoDir, name) }
 
