@@ -2,7 +2,7 @@
 //
 // A [Plugin] describes itself and opens instances. An instance takes on roles by implementing
 // small interfaces: [Lister], [CatalogReader], [DDLWriter], [RowReader], [RowWriter],
-// [Transformer] and [StructureChecker]. Package sdk/guest turns a Plugin into a WASM module.
+// [CounterKeeper], [Transformer] and [StructureChecker]. Package sdk/guest turns a Plugin into a WASM module.
 //
 // The host calls one method of an instance at a time, and owns parallelism, retries and
 // timeouts. An instance therefore works on one connection and starts no goroutines: in
@@ -50,6 +50,7 @@ const (
 	RoleDDL            Role = "ddl"             // [DDLWriter]
 	RoleReadRows       Role = "read_rows"       // [RowReader]
 	RoleWriteRows      Role = "write_rows"      // [RowWriter]
+	RoleCounters       Role = "counters"        // [CounterKeeper]
 	RoleTransform      Role = "transform"       // [Transformer]
 	RoleCheckStructure Role = "check_structure" // [StructureChecker]
 )

@@ -56,3 +56,22 @@ func TestLuaOnBothEngines(t *testing.T) {
 		harness.Run(t, p.task.With(`processor.lua_code_file = "absent.lua"`).CopyRows()).Want(2, "absent.lua")
 	})
 }
+
+func TestRowsOfOneCopyNeverReplaceEachOtherUnasked(t *testing.T) {
+	eachEngine(t, func(t *testing.T, p enginePair) {
+		const tables = "CREATE TABLE a (id int PRIMARY KEY, v char(9) UNIQUE); CREATE TABLE b (id int PRIMARY KEY, v char(9) UNIQUE)"
+		p.from.Exec(t, tables, "INSERT INTO a VALUES (1, 'x'), (2, 'y'); INSERT INTO b VALUES (1, 'z')")
+		p.to.Exec(t, tables, "CREATE TABLE c (id int PRIMARY KEY, v char(9))")
+		merge := p.task.With(`router.tb_map = "` + p.schema + ".b:" + p.schema + `.a"`)
+		for _, run := range []func() *harness.Result{
+			func() *harness.Result { return runScript(t, p.task, `after.v = "hidden"`) },
+			func() *harness.Result { return runScript(t, p.task, `tb = "c"`) },
+			func() *harness.Result { return harness.Run(t, merge.CopyRows()) },
+		} {
+			run().Want(1, "two rows of this copy clash")
+			p.to.Exec(t, "DELETE FROM a; DELETE FROM b; DELETE FROM c")
+		}
+		harness.Run(t, merge.With("sinker.replace = true").CopyRows()).Want(0, "replaced")
+		wantEqual(t, "ids", []string{"1", "2"}, p.to.Column(t, "SELECT id FROM a ORDER BY id"))
+	})
+}

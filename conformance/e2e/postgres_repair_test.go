@@ -61,6 +61,7 @@ var pgChanges = [][2]string{
 	{"constraint.shop.users.fk1", "ALTER TABLE users DROP CONSTRAINT fk1"},
 	{"constraint.shop.users.fk1", "ALTER TABLE users DROP CONSTRAINT fk1, ADD CONSTRAINT fk1 FOREIGN KEY (last_order) REFERENCES orders ON DELETE CASCADE"},
 	{"constraint.shop.orders.fk1", "ALTER TABLE orders ALTER CONSTRAINT fk1 NOT DEFERRABLE"},
+	{"constraint.shop.orders.fk1", "ALTER TABLE orders DISABLE TRIGGER ALL"},
 	{"constraint.shop.orders.small", "ALTER TABLE orders VALIDATE CONSTRAINT small"},
 	{"constraint.shop.orders.no_overlap", "ALTER TABLE orders DROP CONSTRAINT no_overlap"},
 	{"constraint.shop.users.users_pkey", "ALTER TABLE users RENAME CONSTRAINT users_pkey TO other_name"},

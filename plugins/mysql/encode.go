@@ -79,6 +79,11 @@ func (b *binding) check(cell sdk.Cell) error {
 	if to.Type == sdk.TypeText && to.Charset != "binary" && !utf8.Valid(data) {
 		return errors.New("is not UTF-8 text")
 	}
+	if cell.Kind == sdk.Value {
+		if err := fit.Converts(b.from.Type, &to.Column, data); err != nil {
+			return err
+		}
+	}
 	switch to.typ.base {
 	case "bit":
 		if _, err := strconv.ParseUint(string(data), 10, 64); err != nil {

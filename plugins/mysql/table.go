@@ -155,7 +155,7 @@ func (s *session) loadTable(name sdk.TableName) (*table, error) {
 		if err := s.confirmAbsent(name); err != nil {
 			return nil, err
 		}
-		return nil, sdk.Errorf(sdk.CodeNotFound, "table %s does not exist", name)
+		return nil, sdk.Errorf(sdk.CodeNotFound, "table %s does not exist; create it, as a structure copy does, or check the task's routes", name)
 	case t.kind != kindTable:
 		return nil, sdk.Errorf(sdk.CodeUnsupported, "%s is a %s, not a table", name, t.kind)
 	}

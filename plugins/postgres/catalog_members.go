@@ -12,7 +12,8 @@ const hintConstraint = "constraint"
 func (k *catalog) memberSections() []section {
 	return []section{
 		{`SELECT c.conrelid, c.oid, c.conname, c.contype, pg_get_constraintdef(c.oid), c.convalidated, NOT c.conislocal OR c.conparentid <> 0,
-				EXISTS (SELECT FROM pg_constraint p WHERE p.oid = c.conparentid AND p.conrelid = c.conrelid), d.description
+				EXISTS (SELECT FROM pg_constraint p WHERE p.oid = c.conparentid AND p.conrelid = c.conrelid), d.description,
+				c.contype = 'f' AND EXISTS (SELECT FROM pg_trigger WHERE tgconstraint = c.oid AND tgenabled IN ('D', 'R'))
 			FROM pg_constraint c` + comments("pg_constraint", "c.oid") + `
 			WHERE c.contype <> 't' AND (c.contype <> 'n' OR NOT c.convalidated) AND c.conrelid IN ` + k.chosenOIDs, k.addConstraint},
 		{`SELECT i.indrelid, i.indexrelid, c.relname, i.indisunique, pg_get_indexdef(i.indexrelid), i.indisvalid, c.relispartition,
@@ -54,7 +55,7 @@ func (k *catalog) addConstraint(r record) {
 		return
 	}
 	o := k.addMember(at, kindConstraint, constraintGroup(r[3]), rel, r[2])
-	set(o.Attrs, "definition", definition, "not valid", when(!r.bool(5), yes), "comment", r[8])
+	set(o.Attrs, "definition", definition, "not valid", when(!r.bool(5), yes), "comment", r[8], "disabled", when(r.bool(9), yes))
 	if r[3] == "p" || r[3] == "u" || r[3] == "x" {
 		o.Claims = relationClaim(rel.to.Schema, r[2])
 	}

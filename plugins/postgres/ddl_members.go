@@ -42,9 +42,24 @@ func constraintPhase(o *sdk.Object) sdk.Phase {
 
 func createConstraint(p *plan, o *sdk.Object) {
 	p.add(constraintPhase(o), "ALTER TABLE "+p.table(o)+" ADD CONSTRAINT "+quote(o.ID.Name)+" "+o.Attrs["definition"]+when(o.Attrs["not valid"] != "", " NOT VALID"))
+	if o.Attrs["disabled"] != "" {
+		p.switchForeignKey(o)
+	}
+}
+
+// switchForeignKey turns on or off the triggers that enforce it, whose names the server chose.
+func (p *plan) switchForeignKey(o *sdk.Object) {
+	verb := cmp.Or(when(o.Attrs["disabled"] != "", "DISABLE"), "ENABLE")
+	p.risk(sdk.PhaseLink, "DO "+dollarQuote("DECLARE t record; BEGIN FOR t IN SELECT tgrelid, tgname FROM pg_catalog.pg_trigger JOIN pg_catalog.pg_constraint c ON c.oid = tgconstraint"+
+		" WHERE conrelid = "+literal(nameOf(o))+"::regclass AND conname = "+literal(o.ID.Name)+
+		" LOOP EXECUTE format('ALTER TABLE %s "+verb+" TRIGGER %I', t.tgrelid::regclass, t.tgname); END LOOP; END"), when(verb == "DISABLE", "turns the foreign key off"))
 }
 
 func alterConstraint(p *plan, want, have *sdk.Object) bool {
+	if sameBut(want, have, "comment", "disabled") {
+		p.switchForeignKey(want)
+		return true
+	}
 	if !sameBut(want, have, "comment", "not valid") || want.Attrs["not valid"] != "" {
 		return false
 	}

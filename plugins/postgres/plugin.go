@@ -17,7 +17,7 @@ func Plugin() sdk.Plugin {
 	return sdk.Plugin{
 		Info: sdk.Info{
 			Name: engine, Version: "1.0.0", Summary: "PostgreSQL 13 and later",
-			Roles: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows},
+			Roles: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters},
 			Wants: sdk.Wants{Network: true, DefaultPort: 5432},
 		},
 		Open: open,
@@ -39,6 +39,7 @@ var _ interface {
 	sdk.DDLWriter
 	sdk.RowReader
 	sdk.RowWriter
+	sdk.CounterKeeper
 } = (*connector)(nil)
 
 func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {

@@ -32,7 +32,9 @@ type column struct {
 	sdk.Column
 	number int
 	// base is the type with no domain or modifier, to which a cast cuts nothing.
-	base           string
+	base string
+	// modified is set if its modifier can round a value.
+	modified       bool
 	binary         bool
 	collatable     bool
 	alwaysIdentity bool
@@ -117,7 +119,7 @@ func rank(first bool) int {
 
 func (c *connector) describeColumn(r record) column {
 	col := column{
-		Column: describeType(r.int(7), r.int(8), r.bool(9)), number: r.int(1), base: r[10],
+		Column: describeType(r.int(7), r.int(8), r.bool(9)), number: r.int(1), base: r[10], modified: rounds(r[10], r.int(8)),
 		alwaysIdentity: r.bool(5), collatable: r.bool(6), binary: portableBinary(r.int(11)),
 	}
 	col.Name, col.Native, col.NotNull, col.Generated = r[0], r[2], r.bool(3), r.bool(4)

@@ -19,6 +19,9 @@ type writer struct {
 	// replacing would be wasted.
 	clashed bool
 	spare   [][]byte
+	// row is the place in the batch of the row at hand.
+	row    int
+	doubts map[doubt]*doubted
 }
 
 func (w *writer) table(name sdk.TableName) (*table, error) {
@@ -164,9 +167,13 @@ func (a *application) attempt() error {
 	if a.muted {
 		a.opening += "SET LOCAL session_replication_role = replica; "
 	}
+	a.doubts = map[doubt]*doubted{}
 	err := a.apply()
+	if err == nil {
+		err = a.verify()
+	}
 	if err == nil && a.result.Replaced > 0 && !a.opts.Replace {
-		err = sdk.Errorf(sdk.CodeConflict, "%d rows have a key that the target holds already; set [sinker] replace = true to overwrite them", a.result.Replaced)
+		err = sdk.Errorf(sdk.CodeConflict, "%d rows have a key that the target holds already", a.result.Replaced)
 	}
 	if err != nil && a.opening == "" {
 		_ = a.exec("ROLLBACK") // a lost connection rolls back too
@@ -186,6 +193,7 @@ func (a *application) apply() error {
 	var l *layout
 	a.batch.Rewind()
 	for number := 0; a.batch.Next(); number++ {
+		a.row = number
 		row := a.batch.Row()
 		var err error
 		if l == nil || l.shape != row.Shape {

@@ -245,13 +245,10 @@ func (a *application) load(r *run) error {
 }
 
 func (a *application) advise(err error) error {
-	switch {
-	case stateOf(err) != stateUniqueViolation:
-		return err
-	case a.opts.Replace:
+	if stateOf(err) == stateUniqueViolation && a.opts.Replace {
 		return fmt.Errorf("%w; only a row with exactly the same key is replaced, so make the keys distinct for the target", err)
 	}
-	return fmt.Errorf("%w; make the keys distinct for the target, or overwrite its earlier rows with [sinker] replace = true", err)
+	return err
 }
 
 func (a *application) copyOpaque(format string, data []byte) error {

@@ -13,8 +13,9 @@ const maxLayouts = 4096
 // layout maps the cells of a shape to the columns of a table.
 type layout struct {
 	*table
-	shape *sdk.Shape
-	cells []cellLayout
+	writer *writer
+	shape  *sdk.Shape
+	cells  []cellLayout
 	// places gives the cell of each column of the table, or -1.
 	places []int
 	// order lists the cells by their columns' order in the table, without the generated ones.
@@ -39,7 +40,7 @@ func (w *writer) layoutOf(shape *sdk.Shape) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{table: t, shape: shape, cells: make([]cellLayout, len(shape.Columns)), places: slices.Repeat([]int{-1}, len(t.columns))}
+	l := &layout{table: t, writer: w, shape: shape, cells: make([]cellLayout, len(shape.Columns)), places: slices.Repeat([]int{-1}, len(t.columns))}
 	for i, from := range shape.Columns {
 		at := t.column(from.Name)
 		if at < 0 {
@@ -115,9 +116,13 @@ func (l *layout) input(i int, cell sdk.Cell) (text []byte, hex bool, err error) 
 		}
 		return []byte("false"), false, nil
 	case cell.Kind == sdk.Text || !l.cells[i].same:
-		if err := fit.Check(&to.Column, cell.Data); err != nil {
+		if err = fit.Check(&to.Column, cell.Data); err == nil && cell.Kind == sdk.Value {
+			err = fit.Converts(from.Type, &to.Column, cell.Data)
+		}
+		if err != nil {
 			return nil, false, sdk.Errorf(sdk.CodeData, "column %q: the value %v", to.Name, err)
 		}
+		l.doubt(i, cell)
 	}
 	return cell.Data, false, nil
 }

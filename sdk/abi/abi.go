@@ -21,22 +21,24 @@ type Op string
 
 // The calls, with the types of their heads.
 const (
-	OpDescribe       Op = "describe"        // none → sdk.Info
-	OpOpen           Op = "open"            // sdk.Config → none
-	OpClose          Op = "close"           // none → none
-	OpList           Op = "list"            // none → sdk.Listing
-	OpReadCatalog    Op = "catalog.read"    // sdk.Scope → sdk.Catalog
-	OpRenderDDL      Op = "ddl.render"      // Pairs → Renderings
-	OpApplyDDL       Op = "ddl.apply"       // Statement → none
-	OpBeginSnapshot  Op = "snapshot.begin"  // sdk.SnapshotRequest → sdk.Snapshot
-	OpSealSnapshot   Op = "snapshot.seal"   // none → none
-	OpPlanRead       Op = "read.plan"       // sdk.PlanRequest → sdk.ReadPlan
-	OpStartRead      Op = "read.start"      // sdk.ReadRequest → none
-	OpNextRows       Op = "read.next"       // BatchBounds → Progress and a batch
-	OpPrepareWrite   Op = "write.prepare"   // sdk.PrepareRequest → sdk.WritePlan
-	OpWrite          Op = "write.rows"      // sdk.WriteOptions and a batch → sdk.WriteResult
-	OpTransform      Op = "transform"       // a batch → a batch
-	OpCheckStructure Op = "check.structure" // Pairs → Verdicts
+	OpDescribe        Op = "describe"         // none → sdk.Info
+	OpOpen            Op = "open"             // sdk.Config → none
+	OpClose           Op = "close"            // none → none
+	OpList            Op = "list"             // none → sdk.Listing
+	OpReadCatalog     Op = "catalog.read"     // sdk.Scope → sdk.Catalog
+	OpRenderDDL       Op = "ddl.render"       // Pairs → Renderings
+	OpApplyDDL        Op = "ddl.apply"        // Statement → none
+	OpBeginSnapshot   Op = "snapshot.begin"   // sdk.SnapshotRequest → sdk.Snapshot
+	OpSealSnapshot    Op = "snapshot.seal"    // none → none
+	OpPlanRead        Op = "read.plan"        // sdk.PlanRequest → sdk.ReadPlan
+	OpStartRead       Op = "read.start"       // sdk.ReadRequest → none
+	OpNextRows        Op = "read.next"        // BatchBounds → Progress and a batch
+	OpPrepareWrite    Op = "write.prepare"    // sdk.PrepareRequest → sdk.WritePlan
+	OpWrite           Op = "write.rows"       // sdk.WriteOptions and a batch → sdk.WriteResult
+	OpReadCounters    Op = "counters.read"    // Relations → Counters
+	OpAdvanceCounters Op = "counters.advance" // Counters → none
+	OpTransform       Op = "transform"        // a batch → a batch
+	OpCheckStructure  Op = "check.structure"  // Pairs → Verdicts
 )
 
 // Message is a call's arguments, or its reply.
@@ -68,6 +70,16 @@ type Verdicts struct {
 // Statement asks for OpApplyDDL.
 type Statement struct {
 	SQL string `json:"sql"`
+}
+
+// Relations asks for OpReadCounters.
+type Relations struct {
+	Relations []sdk.TableName `json:"relations"`
+}
+
+// Counters answers OpReadCounters, and asks for OpAdvanceCounters.
+type Counters struct {
+	Counters []sdk.Counter `json:"counters"`
 }
 
 // BatchBounds says when a batch is full. Its last row may take it past MaxBytes.

@@ -110,7 +110,7 @@ func TestPageHasEveryField(t *testing.T) {
 	for _, head := range []any{
 		sdk.Error{}, sdk.Info{}, sdk.Config{}, sdk.Listing{}, sdk.Scope{}, sdk.Catalog{}, sdk.SnapshotRequest{}, sdk.Snapshot{},
 		sdk.PlanRequest{}, sdk.ReadPlan{}, sdk.ReadRequest{}, sdk.PrepareRequest{}, sdk.WritePlan{}, sdk.WriteOptions{}, sdk.WriteResult{},
-		abi.Pairs{}, abi.Renderings{}, abi.Statement{}, abi.BatchBounds{}, abi.Progress{}, abi.Verdicts{},
+		abi.Pairs{}, abi.Renderings{}, abi.Statement{}, abi.BatchBounds{}, abi.Progress{}, abi.Verdicts{}, abi.Relations{}, abi.Counters{},
 	} {
 		spell(reflect.TypeOf(head))
 	}

@@ -70,6 +70,15 @@ func (s *Server) Call(ctx context.Context, op Op, req Message) (Message, error) 
 		return serve(ctx, s, req, func(r sdk.RowWriter, ctx context.Context, opts sdk.WriteOptions) (sdk.WriteResult, error) {
 			return s.write(ctx, r, req.Body, opts)
 		})
+	case OpReadCounters:
+		return serve(ctx, s, req, func(r sdk.CounterKeeper, ctx context.Context, of Relations) (Counters, error) {
+			counters, err := r.ReadCounters(ctx, of.Relations)
+			return Counters{counters}, err
+		})
+	case OpAdvanceCounters:
+		return serve(ctx, s, req, func(r sdk.CounterKeeper, ctx context.Context, c Counters) (none, error) {
+			return none{}, r.AdvanceCounters(ctx, c.Counters)
+		})
 	case OpTransform:
 		return s.withBatch(serve(ctx, s, req, func(r sdk.Transformer, ctx context.Context, _ none) (none, error) {
 			return none{}, s.transform(ctx, r, req.Body)

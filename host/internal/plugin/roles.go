@@ -141,3 +141,15 @@ func (in *Instance) Write(ctx context.Context, rows []byte, count int, opts sdk.
 	}
 	return result, err
 }
+
+// ReadCounters calls [sdk.CounterKeeper].
+func (in *Instance) ReadCounters(ctx context.Context, relations []sdk.TableName) ([]sdk.Counter, error) {
+	reply, err := call[abi.Counters](ctx, in, abi.OpReadCounters, abi.Relations{Relations: relations})
+	return reply.Counters, err
+}
+
+// AdvanceCounters calls [sdk.CounterKeeper].
+func (in *Instance) AdvanceCounters(ctx context.Context, counters []sdk.Counter) error {
+	_, err := call[none](ctx, in, abi.OpAdvanceCounters, abi.Counters{Counters: counters})
+	return err
+}

@@ -87,13 +87,14 @@ func (c *copier) planWrite(ctx context.Context, t *table, alone bool) (err error
 		return nil // a transform may send the rows elsewhere
 	case err != nil:
 		return err
-	case t.target.Empty && alone && c.chain == nil:
-		// A clash could only be between two rows of the source, and replacing would lose one.
-		t.options.Replace = false
 	case !t.target.Empty && t.target.Keyless:
 		c.Log.Warn("the target's " + t.routed.Table.String() + " has rows and no key, so nothing can be replaced: the copy adds to them")
 	}
-	if t.options.Replace && t.target.Keyless && c.chain == nil {
+	c.wasEmpty[t.routed.Table] = t.target.Empty
+	// In an empty table a clash is between two rows of the copy, and replacing would lose one. That
+	// must be asked for, and only where the source's key does not already rule it out.
+	mayClash := !alone || len(t.Shape.Key) == 0
+	if c.chain == nil && (t.target.Keyless || t.target.Empty && (!c.Task.Write.ReplaceSet || !mayClash)) {
 		t.options.Replace = false
 	}
 	if t.options.Replace {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -32,6 +33,9 @@ type copier struct {
 	// readers share the snapshot. The first is the leader, the source's own instance.
 	readers []*plugin.Instance
 	tables  []*table
+	// wasEmpty tells which target tables had no rows before the copy.
+	wasEmpty map[sdk.TableName]bool
+	learning sync.Mutex
 	// inOrder is set when rows must arrive as they were read.
 	inOrder     bool
 	read, write *throttle
@@ -42,7 +46,7 @@ type copier struct {
 // many it wrote.
 func Copy(ctx context.Context, s *session.Session) (rows int64, err error) {
 	started := time.Now()
-	c := &copier{Session: s, read: newThrottle(s.Task.Source), write: newThrottle(s.Task.Target)}
+	c := &copier{Session: s, wasEmpty: map[sdk.TableName]bool{}, read: newThrottle(s.Task.Source), write: newThrottle(s.Task.Target)}
 	if c.chain, err = transform.Open(ctx, s); err != nil {
 		return 0, err
 	}
@@ -68,6 +72,14 @@ func Copy(ctx context.Context, s *session.Session) (rows int64, err error) {
 		return 0, err
 	}
 	if err := c.flow(ctx); err != nil {
+		if written := c.progress.written.Load(); written > 0 {
+			s.Log.Warn("stopped after writing at least " + logging.Count(written, "row") + ", which stay in the target; another run adds those of keyless tables again")
+		}
+		return c.progress.written.Load(), err
+	}
+	if err := s.CarryCounters(ctx, c.ends); err != nil && sdk.AsError(err).Code == sdk.CodePermission {
+		s.Log.Warn(err.Error() + "; until it is moved, the target may hand out ids that are taken")
+	} else if err != nil {
 		return c.progress.written.Load(), err
 	}
 	c.report(time.Since(started))

@@ -68,10 +68,42 @@ func (w *writer) try(ctx context.Context, l *load) (err error) {
 			return err
 		}
 	}
-	result, err := w.instance.Write(ctx, l.buf, l.rows, l.options)
-	if err == nil {
+	options := l.options
+	if w.chain != nil && options.Replace && !w.Task.Write.ReplaceSet {
+		if options.Replace, err = w.hadRows(ctx, l.batch.Shapes()); err != nil {
+			return err
+		}
+	}
+	result, err := w.instance.Write(ctx, l.buf, l.rows, options)
+	switch {
+	case err == nil:
 		w.progress.written.Add(int64(result.Rows))
 		w.progress.replaced.Add(int64(result.Replaced))
+	case options.Replace || sdk.AsError(err).Code != sdk.CodeConflict || sdk.AsError(err).Retry != sdk.RetryNo:
+	case w.Task.Write.Replace && w.Task.Write.ReplaceSet:
+		err = fmt.Errorf("%w; two rows of this copy clash in the target, so make their keys distinct", err)
+	case w.Task.Write.Replace:
+		err = fmt.Errorf("%w; two rows of this copy clash in the target, so make their keys distinct, or state [sinker] replace = true to keep only one", err)
+	default:
+		err = fmt.Errorf("%w; [sinker] replace = true overwrites such rows", err)
 	}
 	return err
+}
+
+// hadRows reports whether any table that a transform wrote to had rows before the copy.
+func (w *writer) hadRows(ctx context.Context, shapes []*sdk.Shape) (bool, error) {
+	w.learning.Lock()
+	defer w.learning.Unlock()
+	had := false
+	for _, shape := range shapes {
+		if _, known := w.wasEmpty[shape.Table]; !known {
+			plan, err := w.instance.PrepareWrite(ctx, sdk.PrepareRequest{Shape: sdk.Shape{Table: shape.Table, Engine: shape.Engine}})
+			if err != nil {
+				return false, err
+			}
+			w.wasEmpty[shape.Table] = plan.Empty
+		}
+		had = had || !w.wasEmpty[shape.Table]
+	}
+	return had, nil
 }

@@ -177,6 +177,7 @@ func (d *document) readSettings(t *Task) {
 		Parallel:                d.number("[parallelizer] parallel_size"),
 		BatchSize:               d.number("[sinker] batch_size"),
 		Replace:                 d.boolean("[sinker] replace"),
+		ReplaceSet:              d.has("[sinker] replace"),
 		DisableForeignKeyChecks: d.boolean("[sinker] disable_foreign_key_checks"),
 		Isolation:               strings.TrimPrefix(d.text("[sinker] transaction_isolation"), "default"),
 		IgnoreConflicts:         d.text("[sinker] conflict_policy") == "ignore",

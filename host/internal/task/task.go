@@ -64,6 +64,7 @@ type Write struct {
 	Parallel                int // [parallelizer] parallel_size; 0 if unset
 	BatchSize               int // 0 if unset
 	Replace                 bool
+	ReplaceSet              bool // the task set replace
 	DisableForeignKeyChecks bool
 	Isolation               string // empty for the server's default, else such as "read_committed"
 	IgnoreConflicts         bool   // conflict_policy=ignore

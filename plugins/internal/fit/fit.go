@@ -48,6 +48,15 @@ func Check(target *sdk.Column, value []byte) error {
 		if _, fraction, _ := bytes.Cut(clock, []byte(".")); len(bytes.TrimRight(fraction, "0")) > target.Scale {
 			return fmt.Errorf("has a finer fraction of a second than %s keeps", target.Native)
 		}
+		return checkZone(target, value)
+	case sdk.TypeJSON:
+		if target.Native == "jsonb" {
+			return checkKeys(target, value)
+		}
+	case sdk.TypeOther:
+		if target.Native == "money" {
+			return checkMoney(value)
+		}
 	default:
 	}
 	return nil
