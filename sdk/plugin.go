@@ -38,6 +38,9 @@ type Info struct {
 	Roles    []Role    `json:"roles"`
 	Settings []Setting `json:"settings,omitempty"`
 	Wants    Wants     `json:"wants,omitzero"`
+	// UnequalOnly is a checker's word that it finds nothing in two things that are identical.
+	// The host then need not send those, which is most of a check's cost.
+	UnequalOnly bool `json:"unequal_only,omitempty"`
 }
 
 // Role names one of the interfaces that an instance may implement.

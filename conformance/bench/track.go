@@ -28,6 +28,8 @@ type track struct {
 	source, target side
 	dir            string
 	rows           int
+	// beside is a further track that ends with this one.
+	beside *track
 }
 
 func newTrack(flavour servers.Flavour, rows int) (_ *track, err error) {
@@ -58,6 +60,9 @@ func newTrack(flavour servers.Flavour, rows int) (_ *track, err error) {
 }
 
 func (t *track) close() {
+	if t.beside != nil {
+		t.beside.close()
+	}
 	for _, s := range []side{t.source, t.target} {
 		if s.Session != nil {
 			_ = s.Close()

@@ -16,7 +16,7 @@ func Plugin() sdk.Plugin {
 	return sdk.Plugin{
 		Info: sdk.Info{
 			Name: "structcheck", Version: "1.0.0", Summary: "compares the definitions of objects",
-			Roles: []sdk.Role{sdk.RoleCheckStructure},
+			Roles: []sdk.Role{sdk.RoleCheckStructure}, UnequalOnly: true,
 		},
 		Open: func(context.Context, sdk.Config) (sdk.Instance, error) { return &checker{}, nil },
 	}

@@ -26,6 +26,9 @@ const (
 
 // Instance is one open instance of a plugin. It is not safe for concurrent use.
 type Instance struct {
+	// Plugin is what it is an instance of.
+	Plugin *Plugin
+
 	loader  *Loader
 	label   string
 	secrets []string
@@ -38,7 +41,7 @@ type Instance struct {
 }
 
 func (p *Plugin) start(ctx context.Context, files *sandbox.Files, label string) (*Instance, error) {
-	in := &Instance{loader: p.loader}
+	in := &Instance{Plugin: p, loader: p.loader}
 	if err := in.assign(label, nil); err != nil {
 		return nil, err
 	}

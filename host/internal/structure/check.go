@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/caisson-dts/caisson/host/internal/checklog"
 	"github.com/caisson-dts/caisson/host/internal/logging"
@@ -38,7 +39,7 @@ func Check(ctx context.Context, s *session.Session) (checklog.Counts, error) {
 	s.Log.Info(fmt.Sprintf("structures are %s: %d checked, %d missing, %d different, %d skipped; logs are in %s",
 		verdict, summary.Checked, summary.Miss, summary.Diff, summary.Skip, s.Task.Check.Dir))
 	if summary.Skip > 0 {
-		return summary.Counts, sdk.Errorf(sdk.CodeUnsupported, "%s could not be compared: %s; leave them out with [filter] ignore_tbs or do_structures",
+		return summary.Counts, sdk.Errorf(sdk.CodeUnsupported, "%s could not be compared: %s; compare them by hand, and then name their kinds in [checker] ignore_kinds (--ignore-kind)",
 			logging.Count(summary.Skip, "object"), brief(summary.Skipped))
 	}
 	return summary.Counts, nil
@@ -50,7 +51,7 @@ func check(ctx context.Context, s *session.Session, logs *checklog.Logs, summary
 		return err
 	}
 	defer c.close()
-	result, err := c.compare(ctx)
+	result, err := c.compareUntilSame(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,7 +64,9 @@ func check(ctx context.Context, s *session.Session, logs *checklog.Logs, summary
 		}
 	}
 	for _, e := range result.entries {
-		c.report(e, logs, summary)
+		if !e.overlooked {
+			c.report(e, logs, summary)
+		}
 	}
 	for _, id := range result.unread {
 		summary.Add(nil, checklog.Counts{Skip: 1})
@@ -77,6 +80,29 @@ func check(ctx context.Context, s *session.Session, logs *checklog.Logs, summary
 		}
 	}
 	return nil
+}
+
+// compareUntilSame reads the target again while it differs, as often as the task allows.
+func (c *comparer) compareUntilSame(ctx context.Context) (*comparison, error) {
+	for left := c.Task.Check.Rechecks; ; left-- {
+		result, err := c.compare(ctx)
+		if err != nil {
+			return nil, err
+		}
+		found := len(result.with(sdk.Missing, sdk.Different, sdk.Extra))
+		if found == 0 || left == 0 {
+			return result, nil
+		}
+		c.Log.Info(fmt.Sprintf("%s; reading the target again in %s", logging.Count(found, "difference"), c.Task.Check.RecheckInterval))
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(c.Task.Check.RecheckInterval):
+		}
+		if c.ends.Target.Listing, err = c.ends.Target.List(ctx); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (c *comparer) report(e *entry, logs *checklog.Logs, summary *checklog.Summary) {

@@ -5,6 +5,7 @@ package structure
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -28,6 +29,8 @@ type entry struct {
 	group      sdk.Group
 	sdk.Verdict
 	sdk.Rendered
+	// overlooked is set if the task ignores its kind. It is kept only so that repairs spare it.
+	overlooked bool
 	// displaced is set once it has been chosen to be dropped early, to make way for another.
 	displaced bool
 	// waitsFor is the key of an object that must be dropped before this one is created.
@@ -104,6 +107,7 @@ func (c *comparer) compare(ctx context.Context) (*comparison, error) {
 	}
 	target.Objects = slices.DeleteFunc(target.Objects, func(o sdk.Object) bool { return isSchema(o) && c.vacated[o.ID.Schema] })
 	result := pair(*c.source, target, counterparts)
+	result.overlook(c.Task.Check)
 	return result, c.judge(ctx, result.entries)
 }
 
@@ -160,19 +164,25 @@ func unroute(id sdk.ObjectID, c selection.Counterparts) sdk.ObjectID {
 
 // judge asks every checker. An object is the same only if all of them say so.
 func (c *comparer) judge(ctx context.Context, entries []*entry) error {
-	pairs := pairsOf(entries)
+	var unequal []*entry
 	for _, e := range entries {
-		e.Outcome = sdk.Same
+		if e.Outcome = sdk.Same; !identical(e.Pair) {
+			unequal = append(unequal, e)
+		}
 	}
 	for _, checker := range c.checkers {
-		verdicts, err := checker.CheckStructure(ctx, pairs)
+		asked := entries
+		if checker.Plugin.Info.UnequalOnly {
+			asked = unequal
+		}
+		verdicts, err := checker.CheckStructure(ctx, pairsOf(asked))
 		if err != nil {
 			return err
 		}
 		for i, v := range verdicts {
-			e := entries[i]
+			e := asked[i]
 			switch {
-			case v.Outcome == sdk.Same:
+			case v.Outcome == sdk.Same || e.overlooked:
 				continue
 			case e.Have == nil:
 				e.Outcome = sdk.Missing
@@ -185,6 +195,11 @@ func (c *comparer) judge(ctx context.Context, entries []*entry) error {
 		}
 	}
 	return nil
+}
+
+func identical(p sdk.Pair) bool {
+	return p.Want != nil && p.Have != nil && maps.Equal(p.Want.Attrs, p.Have.Attrs) &&
+		slices.EqualFunc(p.Want.Parts, p.Have.Parts, func(a, b sdk.Part) bool { return a.Name == b.Name && maps.Equal(a.Attrs, b.Attrs) })
 }
 
 func pairsOf(entries []*entry) []sdk.Pair {

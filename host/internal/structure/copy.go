@@ -24,7 +24,9 @@ func Copy(ctx context.Context, s *session.Session) error {
 		return err
 	}
 	for _, id := range c.source.Unread {
-		s.Log.Warn("not copied, as the connector cannot read it: " + id.Key())
+		if !isOneOf(id, s.Task.Check.IgnoreKinds) {
+			s.Log.Warn("not copied, as the connector cannot read it: " + id.Key())
+		}
 	}
 	conflicts, err := c.conflicts(result)
 	if err != nil {

@@ -3,7 +3,6 @@ package structure
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -46,9 +45,7 @@ func (c *comparer) makeWay(ctx context.Context, entries []*entry) error {
 type displacement struct{ what, by *entry }
 
 func displaces(e, dependent *entry) bool {
-	return slices.ContainsFunc(e.Displaces, func(kind string) bool {
-		return dependent.id.Kind == kind || strings.HasPrefix(dependent.id.Kind, kind+".")
-	})
+	return isOneOf(dependent.id, e.Displaces)
 }
 
 func inTheWay(e *entry, dependents []*entry) (found []displacement) {

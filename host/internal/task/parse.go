@@ -185,6 +185,12 @@ func (d *document) readSettings(t *Task) {
 	t.Runtime = Runtime{LogLevel: d.text("[runtime] log_level"), LogDir: d.text("[runtime] log_dir")}
 	fileSize, _ := parseSize(d.text("[checker_output] check_log_file_size"))
 	t.Check = Check{
+		Rechecks:          d.number("[checker] recheck_count"),
+		RecheckInterval:   time.Duration(d.number("[checker] recheck_interval_secs")) * time.Second,
+		IgnoreColumnOrder: d.boolean("[checker] ignore_column_order"),
+		IgnoreComments:    d.boolean("[checker] ignore_comments"),
+		IgnoreKinds:       strings.Fields(strings.ToLower(strings.ReplaceAll(d.text("[checker] ignore_kinds"), ",", " "))),
+
 		Dir:         cmp.Or(d.text("[checker_output] check_log_dir"), filepath.Join(t.Runtime.LogDir, "check")),
 		ReviseSQL:   d.boolean("[checker_output] output_revise_sql"),
 		MaxRows:     d.number("[checker_output] check_log_max_rows"),

@@ -96,6 +96,9 @@ func TestManualListsEveryKeyWithItsDefault(t *testing.T) {
 	}
 	listed := map[string]string{}
 	for _, m := range regexp.MustCompile("(?m)^\\| `(\\[\\w+\\] [\\w*]+)` \\| `?([^`|]*)`? ?\\|").FindAllStringSubmatch(string(page), -1) {
+		if _, twice := listed[m[1]]; twice {
+			t.Errorf("the page lists %s twice", m[1])
+		}
 		listed[m[1]] = strings.TrimSpace(m[2])
 	}
 	for _, k := range keys {

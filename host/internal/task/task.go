@@ -70,8 +70,14 @@ type Write struct {
 	IgnoreConflicts         bool   // conflict_policy=ignore
 }
 
-// Check is [checker_output].
+// Check is [checker] and [checker_output].
 type Check struct {
+	Rechecks          int
+	RecheckInterval   time.Duration
+	IgnoreColumnOrder bool
+	IgnoreComments    bool
+	IgnoreKinds       []string // in lower case
+
 	Dir         string // <log_dir>/check unless set
 	ReviseSQL   bool
 	MaxRows     int

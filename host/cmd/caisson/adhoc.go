@@ -1,0 +1,116 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+	"github.com/spf13/cobra"
+
+	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// adhoc is a task that flags describe. It is run as a task file, so that both mean the same.
+type adhoc struct {
+	from, to                      string
+	schemas, tables, ignoreTables []string
+	schemaMap, tableMap           []string
+	logDir                        string
+	// settings has sections, their keys, and values of any type that TOML has.
+	settings map[string]map[string]any
+}
+
+func (t *adhoc) addFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&t.from, "from", "", "the source's `URL`")
+	flags.StringVar(&t.to, "to", "", "the target's `URL`")
+	flags.StringArrayVar(&t.schemas, "schema", nil, "take these schemas or MySQL databases, by `NAME` or pattern")
+	flags.StringArrayVar(&t.tables, "table", nil, "take these tables, as `SCHEMA.TABLE` or a pattern")
+	flags.StringArrayVar(&t.ignoreTables, "ignore-table", nil, "leave these tables out, as `SCHEMA.TABLE` or a pattern")
+	flags.StringArrayVar(&t.schemaMap, "map-schema", nil, "a schema's name in the target, as `OLD:NEW`")
+	flags.StringArrayVar(&t.tableMap, "map-table", nil, "a table's name in the target, as `S.OLD:S.NEW`")
+	flags.StringVar(&t.logDir, "log-dir", "./logs", "the `FOLDER` for logs")
+	_ = command.MarkFlagRequired("from") // both exist
+	_ = command.MarkFlagRequired("to")
+}
+
+func (t *adhoc) set(section, key string, value any) {
+	// What the user typed is text, not a template.
+	escape := strings.NewReplacer("${", "$${").Replace
+	switch v := value.(type) {
+	case string:
+		value = escape(v)
+	case []string:
+		value = escape(strings.Join(v, ","))
+	}
+	if t.settings == nil {
+		t.settings = map[string]map[string]any{}
+	}
+	if t.settings[section] == nil {
+		t.settings[section] = map[string]any{}
+	}
+	t.settings[section][key] = value
+}
+
+// chooseDefaults takes what the URLs name, if no flag says otherwise. In MySQL that is a schema.
+func (t *adhoc) chooseDefaults() error {
+	from, err := task.ParseURL(t.from)
+	if err != nil {
+		return sdk.Errorf(sdk.CodeConfig, "--from: %v", err)
+	}
+	to, err := task.ParseURL(t.to)
+	if err != nil {
+		return sdk.Errorf(sdk.CodeConfig, "--to: %v", err)
+	}
+	all := "*"
+	if from.Plugin == "mysql" && from.Database != "" {
+		all = "`" + from.Database + "`"
+		if to.Plugin == "mysql" && to.Database != "" && to.Database != from.Database && len(t.schemaMap) == 0 {
+			t.schemaMap = []string{all + ":`" + to.Database + "`"}
+		}
+	}
+	if len(t.schemas)+len(t.tables) == 0 {
+		t.schemas = []string{all}
+	}
+	return nil
+}
+
+const adhocName = "flags.toml"
+
+var (
+	adhocPlace = regexp.MustCompile(`^` + regexp.QuoteMeta(adhocName) + `(:\d+)?: `)
+	adhocFlags = strings.NewReplacer(
+		"[extractor] url", "--from", "[sinker] url", "--to", "[filter] do_dbs", "--schema", "[filter] do_tbs", "--table",
+		"[filter] ignore_tbs", "--ignore-table", "[router] db_map or tb_map", "--map-schema or --map-table",
+		"[router] db_map", "--map-schema", "[router] tb_map", "--map-table", "do_dbs and do_tbs", "--schema and --table", "[filter]:", "the filter")
+)
+
+func (a *app) runAdhoc(ctx context.Context, t *adhoc) error {
+	if err := t.chooseDefaults(); err != nil {
+		return err
+	}
+	t.set("extractor", "url", t.from)
+	t.set("sinker", "url", t.to)
+	t.set("filter", "do_dbs", t.schemas)
+	t.set("filter", "do_tbs", t.tables)
+	t.set("filter", "ignore_tbs", t.ignoreTables)
+	t.set("router", "db_map", t.schemaMap)
+	t.set("router", "tb_map", t.tableMap)
+	t.set("runtime", "log_dir", t.logDir)
+	var text bytes.Buffer
+	err := toml.NewEncoder(&text).Encode(t.settings)
+	if err == nil {
+		a.announceMode()
+		a.result, err = a.host.Run(ctx, adhocName, text.Bytes())
+	}
+	if err == nil {
+		return nil
+	}
+	failure := sdk.AsError(err)
+	failure.Message = adhocFlags.Replace(adhocPlace.ReplaceAllString(failure.Message, ""))
+	return failure
+}
