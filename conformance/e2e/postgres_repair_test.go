@@ -187,3 +187,18 @@ func TestPostgresRolesAndGrants(t *testing.T) {
 	psql(t, p.to, check.Log("sql.log")+check.Log("review.sql"))
 	wantSame()
 }
+
+func TestPostgresMendsPartitioning(t *testing.T) {
+	const table = "CREATE TABLE t (id int PRIMARY KEY, v text DEFAULT 'x' CHECK (v <> ''))"
+	const rest = "; CREATE INDEX ON t (v); CREATE VIEW w AS TABLE t"
+	target := newPGPair(t).to
+	target.Exec(t, table+rest, "INSERT INTO t VALUES (1), (2), (30)")
+	for _, layout := range []string{
+		" PARTITION BY RANGE (id); CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10); CREATE TABLE high PARTITION OF t DEFAULT",
+		" PARTITION BY HASH (id); CREATE TABLE whole PARTITION OF t FOR VALUES WITH (MODULUS 1, REMAINDER 0)",
+		"",
+	} {
+		pgRepair(t, newPGPair(t, table+layout+rest).from, target, "table.public.t")
+		wantEqual(t, "rows", []string{"1", "2", "30"}, target.Column(t, "SELECT id FROM w ORDER BY id"))
+	}
+}

@@ -121,3 +121,23 @@ func TestStructureCopyOptions(t *testing.T) {
 	harness.Run(t, moved.CopyStructure()).Want(0, "created 2 objects")
 	harness.Run(t, moved.CheckStructure()).Want(0)
 }
+
+func TestPostgresVersionsAreNoDifference(t *testing.T) {
+	spellings := fixture(t, "postgres_spellings.sql")
+	oldest := servers.Source(t, servers.Postgres13).NewDatabase(t)
+	oldest.Exec(t, spellings)
+	for _, flavour := range []servers.Flavour{servers.Postgres, servers.Postgres18} {
+		byHand, copied := servers.Target(t, flavour).NewDatabase(t), servers.Target(t, flavour).NewDatabase(t)
+		byHand.Exec(t, spellings)
+		task := func(from, to *servers.Database) harness.Task {
+			return harness.Between(from.URL(), to.URL(), `filter.do_dbs = "*"`, pgNoRoles)
+		}
+		quickly(t, task(oldest, byHand).CheckStructure()).Want(0)
+		quickly(t, task(oldest, copied).CopyStructure()).Want(0)
+		quickly(t, task(oldest, copied).CheckStructure()).Want(0)
+
+		back := servers.Target(t, servers.Postgres13).NewDatabase(t)
+		quickly(t, task(byHand, back).CopyStructure()).Want(0)
+		quickly(t, task(byHand, back).CheckStructure()).Want(0)
+	}
+}

@@ -91,6 +91,7 @@ func (c *connector) ReadCatalog(_ context.Context, scope sdk.Scope) (sdk.Catalog
 		if scope.Has(o.Group) {
 			slices.SortFunc(o.Needs, func(a, b sdk.ObjectID) int { return strings.Compare(a.Key(), b.Key()) })
 			o.Needs = slices.Compact(o.Needs)
+			respellCalls(o)
 			out.Objects = append(out.Objects, *o)
 		}
 	}

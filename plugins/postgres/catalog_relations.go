@@ -14,7 +14,7 @@ const (
 	hintInherited = "inherited " // with a column's name: a parent has it
 	hintLocal     = "local "     // with a column's name: the table declares it too
 	hintChecks    = "checks"     // what a partition must have before it is attached
-	hintChildren  = "children"   // name and bound of each
+	hintChildren  = "children"   // of each: name, bound, and whether it is more than a plain table
 	hintUnlogged  = "unlogged"   // of a sequence, owned or not
 	hintUses      = "uses"       // table, column, type and default of each column of a type
 )
@@ -130,7 +130,7 @@ func (k *catalog) addParent(r record) {
 		}
 		return
 	}
-	appendHint(parent.object, hintChildren, qualified(child.to), bound)
+	appendHint(parent.object, hintChildren, qualified(child.to), bound, when(child.kind != "r", yes))
 	o := child.object
 	switch {
 	case o == nil:

@@ -66,6 +66,9 @@ func (k *catalog) schemaSections() []section {
 				o.Attrs[routineSetting+r[1]] = k.settingValue(r[1], r[2])
 			}
 		}},
+		{`SELECT DISTINCT objoid FROM pg_seclabel WHERE classoid = 'pg_class'::regclass AND objoid IN ` + k.chosenOIDs, func(r record) {
+			k.addUnread(sdk.GroupTable, "security_label", k.byOID[r[0]].from, "")
+		}},
 		k.unreadSection(sdk.GroupRoutine, "operator", "pg_operator", "opr"),
 		k.unreadSection(sdk.GroupRoutine, "conversion", "pg_conversion", "con"),
 		k.unreadSection(sdk.GroupType, "operator_class", "pg_opclass", "opc"),

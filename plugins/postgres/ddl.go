@@ -115,6 +115,7 @@ func (c *connector) RenderDDL(_ context.Context, pairs []sdk.Pair) ([]sdk.Render
 			}
 			renderers[o.ID.Kind] = r
 		}
+		restorePrinted(pair.Want, pair.Have)
 		out[i] = r.render(pair.Want, pair.Have)
 	}
 	return out, nil

@@ -196,7 +196,7 @@ func alterTable(p *plan, want, have *sdk.Object) bool {
 	}
 	switch {
 	case a["partition by"] != old["partition by"]:
-		p.byHand(want, "its rows must be moved into a table with another partitioning")
+		p.rebuild(want, have, "its partitioning")
 	case rebuild != "" || a["access method"] != old["access method"]:
 		p.rebuild(want, have, cmp.Or(rebuild, "its access method"))
 	}
@@ -224,52 +224,4 @@ func (p *plan) alterParents(want, have *sdk.Object) {
 	for _, parent := range splitList(want.Attrs["inherits"]) {
 		p.alterAll(want, "INHERIT "+parent, "shows the table's rows in its parent")
 	}
-}
-
-// rebuild makes the table again and moves its rows, in one transaction, for what ALTER cannot change.
-func (p *plan) rebuild(want, have *sdk.Object, what string) {
-	children := listHint(have, hintChildren, 2)
-	if want.Attrs["inherits"] != "" || len(children) > 0 && want.Attrs["partition by"] == "" {
-		p.byHand(want, what+" cannot change in a table that inherits, or is inherited from")
-		return
-	}
-	const aside = "caisson_rebuild"
-	name, old, block := nameOf(want), aside+"."+quote(want.ID.Table), &plan{}
-	if parent := want.Attrs["partition of"]; parent != "" {
-		block.add(0, "ALTER TABLE "+parent+" DETACH PARTITION "+name)
-	}
-	for _, step := range p.Steps {
-		if step.Phase == sdk.PhaseDrop { // partitions must lose these columns before they come back
-			block.add(0, step.SQL)
-		}
-	}
-	for _, child := range children {
-		block.add(0, "ALTER TABLE "+name+" DETACH PARTITION "+child[0])
-	}
-	block.add(0, "CREATE SCHEMA "+aside)
-	block.add(0, "ALTER TABLE "+name+" SET SCHEMA "+aside)
-	block.createDetached(want)
-	var columns []string
-	for _, c := range want.Parts {
-		if c.Attrs["generated"] == "" {
-			columns = append(columns, c.Name)
-		}
-		if c.Attrs["identity"] != "" {
-			sequence := func(table string) string {
-				return "pg_catalog.pg_get_serial_sequence(" + literal(table) + ", " + literal(c.Name) + ")"
-			}
-			block.add(0, "PERFORM pg_catalog.setval("+sequence(name)+", pg_catalog.nextval("+sequence(old)+"), false)")
-		}
-	}
-	block.add(0, "SET LOCAL row_security = off")
-	block.add(0, "INSERT INTO "+name+clause(" (", quoteAll(columns), ")")+" OVERRIDING SYSTEM VALUE SELECT "+quoteAll(columns)+" FROM "+old)
-	for _, child := range children {
-		block.add(0, "ALTER TABLE "+name+" ATTACH PARTITION "+child[0]+" "+child[1])
-	}
-	block.attachNew(want)
-	block.add(0, "DROP TABLE "+old)
-	block.add(0, "DROP SCHEMA "+aside)
-	p.risk(sdk.PhaseCreate, "DO "+dollarQuote("BEGIN "+joinSteps(block.Steps)+"; END"),
-		"copies the rows into a new table, to change "+what+"; grants, indexes and whatever else this check does not cover go with the old one")
-	p.Displaces = remakable
 }

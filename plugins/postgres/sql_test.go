@@ -22,6 +22,24 @@ func TestCanonicalSpellings(t *testing.T) {
 	}
 }
 
+func TestSyntaxIsComparedAsCalls(t *testing.T) {
+	seen := map[string]bool{}
+	for _, spellings := range [][2]string{
+		{`btrim((v)::text, 'x'::text)`, `TRIM(BOTH 'x'::text FROM v)`},
+		{`btrim('x'::text, (v)::text)`, `TRIM(BOTH v FROM 'x'::text)`},
+		{`ltrim((v)::text, 'x'::text)`, `TRIM(LEADING 'x'::text FROM v)`},
+		{`lower(btrim(s))`, `lower(TRIM(BOTH FROM s))`},
+		{`"position"(s, 'a'::text)`, `POSITION(('a'::text) IN (s))`},
+		{`(timezone('UTC'::text, timezone(z, at)))::date`, `(((at AT TIME ZONE z) AT TIME ZONE 'UTC'::text))::date`},
+	} {
+		older, newer := asCalls(tokenize(spellings[0])).String(), asCalls(tokenize(spellings[1])).String()
+		if older != newer || seen[older] {
+			t.Errorf("%q give %s and %s", spellings, older, newer)
+		}
+		seen[older] = true
+	}
+}
+
 func TestRoutingTellsTablesFromColumns(t *testing.T) {
 	name := func(schema, table string) sdk.TableName { return sdk.TableName{Schema: schema, Name: table} }
 	r := router{
@@ -52,7 +70,7 @@ func FuzzSQLText(f *testing.F) {
 		if got := tokenize(sql).String(); got != sql {
 			t.Fatalf("the tokens of %q join to %q", sql, got)
 		}
-		withoutQualifiers(r.tokens(sql))
+		withoutQualifiers(asCalls(r.tokens(sql)))
 		if quoted := tokenize(dollarQuote(sql) + " " + literal(sql) + " " + quote(sql)); len(quoted) != 3 || quoted.name(2) != sql {
 			t.Fatalf("%q breaks out of its quotes: %q", sql, quoted)
 		}
