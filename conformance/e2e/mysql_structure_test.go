@@ -83,11 +83,11 @@ func TestMySQLCheckFindsAndRepairs(t *testing.T) {
 		!strings.Contains(repair, "CREATE TABLE IF NOT EXISTS `"+p.to.Name+"`."+carts+";\n") {
 		t.Errorf("the missing table is not spelled as the contract has it:\n%s\n%s", miss, repair)
 	}
-	if strings.Contains(repair, "DROP COLUMN") || strings.Contains(repair, "smallint") {
+	if strings.Contains(repair, "DROP ") || strings.Contains(repair, "smallint") {
 		t.Errorf("sql.log may destroy data:\n%s", repair)
 	}
 
-	p.to.Server.Run(t, repair+check.Log("review.sql"), "mysql", "--default-character-set=utf8mb4")
+	p.to.Server.Run(t, repair+check.Log("review.sql"), "mysql", "--default-character-set=latin1")
 	harness.Run(t, p.task().CheckStructure()).Want(0)
 	p.wantSameStructure(t)
 	for i := range cases {
@@ -108,12 +108,4 @@ func TestMySQLCreatesTheDatabase(t *testing.T) {
 			t.Errorf("%s (-source +target):\n%s", show, diff)
 		}
 	}
-}
-
-func TestMySQLNamesWhatItDoesNotRead(t *testing.T) {
-	p := sharedMySQLPair(t)
-	p.both(t, "CREATE TABLE t (id int)")
-	p.from.Exec(t, "CREATE VIEW a_view AS SELECT 1", "CREATE TRIGGER a_trigger BEFORE INSERT ON t FOR EACH ROW SET NEW.id = 1",
-		"CREATE PROCEDURE a_procedure() SELECT 1", "CREATE EVENT an_event ON SCHEDULE EVERY 1 YEAR DISABLE DO SELECT 1")
-	harness.Run(t, p.task().CheckStructure()).Want(1, "a_view", "a_trigger", "a_procedure", "an_event")
 }

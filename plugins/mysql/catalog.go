@@ -16,6 +16,11 @@ const (
 	kindTable      = "table"
 	kindIndex      = "index"
 	kindConstraint = "constraint"
+	kindView       = "view"
+	kindTrigger    = "trigger"
+	kindFunction   = "udf"
+	kindProcedure  = "procedure"
+	kindEvent      = "event"
 )
 
 // catalogReader gathers one call's objects.
@@ -27,15 +32,21 @@ type catalogReader struct {
 	databases map[string]sdk.Attrs
 	// columnGrants is set if information_schema may be hiding columns.
 	columnGrants bool
+	grants       grants
+	host         sdk.Host
+	// relations holds the folded names in each database that a definition has named.
+	relations map[string]map[string]bool
+	// tables are those of the database being read.
+	tables *tableSet
 }
 
 func (c *connector) ReadCatalog(_ context.Context, scope sdk.Scope) (sdk.Catalog, error) {
-	r := &catalogReader{session: c.session, scope: scope}
+	r := &catalogReader{session: c.session, scope: scope, host: c.cfg.Host, relations: map[string]map[string]bool{}}
 	var err error
 	if r.databases, err = c.readDatabases(); err != nil {
 		return r.out, fmt.Errorf("read databases: %w", err)
 	}
-	if r.columnGrants, err = c.hasColumnGrants(); err != nil {
+	if r.grants, r.columnGrants, err = c.readGrants(); err != nil {
 		return r.out, fmt.Errorf("read grants: %w", err)
 	}
 	for _, schema := range scope.Schemas {
@@ -81,14 +92,6 @@ func (s *session) since(version ...int) bool {
 	return slices.Compare(have, version) >= 0
 }
 
-func (s *session) hasColumnGrants() (bool, error) {
-	grants, err := s.query("SHOW GRANTS")
-	if errorCode(err) == sdk.CodePermission { // the server runs without grant tables
-		return false, nil
-	}
-	return slices.ContainsFunc(grants, func(grant record) bool { return strings.Contains(grant.text(0), " (") }), err
-}
-
 func (r *catalogReader) readDatabase(schema string) error {
 	attrs, ok := r.databases[r.fold(schema)]
 	if !ok {
@@ -102,23 +105,7 @@ func (r *catalogReader) readDatabase(schema string) error {
 	if !r.scope.Has(sdk.GroupRoutine) {
 		return nil
 	}
-	for _, sql := range []string{
-		"SELECT ROUTINE_TYPE, ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ",
-		"SELECT 'event', EVENT_NAME FROM information_schema.EVENTS WHERE EVENT_SCHEMA = ",
-	} {
-		rows, err := r.query(sql + quoteText(schema))
-		if err != nil {
-			return err
-		}
-		for _, row := range rows {
-			kind := strings.ReplaceAll(strings.ToLower(row.text(0)), " ", "_")
-			if kind == "function" {
-				kind = "udf"
-			}
-			r.out.Unread = append(r.out.Unread, sdk.ObjectID{Kind: kind, Schema: schema, Table: row.text(1)})
-		}
-	}
-	return nil
+	return r.readRoutines(schema)
 }
 
 // tableReading is a table with what the catalog adds to it.
@@ -137,6 +124,8 @@ func (r *catalogReader) readTables(schema string, names []string) error {
 	if err != nil {
 		return err
 	}
+	r.tables = set
+	var views []*table
 	readings := map[*table]*tableReading{}
 	for _, t := range set.byName {
 		readings[t] = &tableReading{table: t}
@@ -149,6 +138,8 @@ func (r *catalogReader) readTables(schema string, names []string) error {
 		switch {
 		case t == nil:
 			err = r.confirmAbsent(sdk.TableName{Schema: schema, Name: name})
+		case t.kind == kindView:
+			views = append(views, t)
 		case t.kind != kindTable:
 			r.unread(sdk.GroupTable, t.id(t.kind, ""))
 		default:
@@ -160,7 +151,13 @@ func (r *catalogReader) readTables(schema string, names []string) error {
 			return err
 		}
 	}
-	return nil
+	if !r.scope.Has(sdk.GroupTable) {
+		return nil
+	}
+	if err := r.readTriggers(set); err != nil {
+		return err
+	}
+	return r.readViews(views)
 }
 
 func (r *catalogReader) readBulk(set *tableSet, readings map[*table]*tableReading) error {
@@ -171,16 +168,6 @@ func (r *catalogReader) readBulk(set *tableSet, readings map[*table]*tableReadin
 	}
 	if !r.scope.Has(sdk.GroupTable) {
 		return nil
-	}
-	triggers, err := r.query("SELECT EVENT_OBJECT_TABLE, TRIGGER_NAME FROM information_schema.TRIGGERS " +
-		"WHERE EVENT_OBJECT_SCHEMA = " + quoteText(set.schema))
-	if err != nil {
-		return err
-	}
-	for _, row := range triggers {
-		if t := set.byName[r.fold(row.text(0))]; t != nil {
-			r.unread(sdk.GroupTable, t.id("trigger", row.text(1)))
-		}
 	}
 	// Asking for the counter opens the table, so only those that have one are asked.
 	counted := *set
@@ -208,6 +195,7 @@ func (r *catalogReader) readTable(t *tableReading) (err error) {
 		r.out.Unread = append(r.out.Unread, t.id(kindTable, ""))
 		return nil
 	}
+	first := len(r.out.Objects)
 	if r.scope.Has(sdk.GroupTable) {
 		if err := r.readExactValues(t); err != nil {
 			return err
@@ -223,6 +211,11 @@ func (r *catalogReader) readTable(t *tableReading) (err error) {
 		t.parseConstraints()
 	}
 	r.addConstraints(t)
+	if t.dated() {
+		for i := first; i < len(r.out.Objects); i++ {
+			r.out.Objects[i].Hints[hintDated] = yes
+		}
+	}
 	return nil
 }
 
@@ -256,14 +249,30 @@ func (r *catalogReader) add(object sdk.Object) {
 	for i, need := range object.Needs {
 		object.Needs[i] = r.route(need)
 	}
-	if object.ID.Kind == kindTable {
+	object.Claims = r.claims(&object)
+	if object.ID.Kind != kindDatabase && object.ID.Name == "" {
 		object.Needs = append(object.Needs, sdk.ObjectID{Kind: kindDatabase, Schema: object.ID.Schema})
 	}
 	r.out.Objects = append(r.out.Objects, object)
 }
 
+// claims returns the name that an object shares with those of other keys.
+func (r *catalogReader) claims(o *sdk.Object) []string {
+	id := o.ID
+	schema := quoteName(r.fold(id.Schema))
+	switch id.Kind {
+	case kindTable, kindView:
+		return []string{"relation " + schema + r.fold(id.Table)}
+	case kindIndex:
+		return []string{"index " + schema + quoteName(r.fold(id.Table)) + strings.ToLower(id.Name)}
+	case kindConstraint, kindTrigger:
+		return []string{id.Kind + " " + o.Attrs["type"] + schema + strings.ToLower(id.Name)}
+	}
+	return []string{id.Kind + " " + schema + strings.ToLower(id.Table)}
+}
+
 func (r *catalogReader) route(id sdk.ObjectID) sdk.ObjectID {
-	if id.Kind == kindDatabase {
+	if id.Kind == kindDatabase || id.Kind == kindFunction || id.Kind == kindProcedure || id.Kind == kindEvent {
 		id.Schema = r.scope.Routes.Schema(id.Schema)
 		return id
 	}

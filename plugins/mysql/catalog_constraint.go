@@ -106,6 +106,19 @@ func action(actions tokens, event string) string {
 	return words.String()
 }
 
+// serving returns the indexes that a foreign key on the columns may lean on.
+func (t *table) serving(columns []string) (ids []sdk.ObjectID) {
+	for _, ix := range t.indexes {
+		leads := slices.EqualFunc(ix.parts[:min(len(columns), len(ix.parts))], columns, func(p indexPart, name string) bool {
+			return p.column != nil && p.column == t.column(name)
+		})
+		if leads && ix.name != primaryName {
+			ids = append(ids, t.id(kindIndex, ix.name))
+		}
+	}
+	return ids
+}
+
 func (r *catalogReader) addConstraints(t *tableReading) {
 	start := func(name, kind string) sdk.Object {
 		return sdk.Object{
@@ -116,6 +129,10 @@ func (r *catalogReader) addConstraints(t *tableReading) {
 	for _, key := range t.foreignKeys {
 		object := start(key.name, typeForeignKey)
 		object.Needs = append(object.Needs, sdk.ObjectID{Kind: kindTable, Schema: key.parent.Schema, Table: key.parent.Name})
+		object.Needs = append(object.Needs, t.serving(key.columns)...)
+		if parent := r.tables.byName[r.fold(key.parent.Name)]; parent != nil && r.fold(key.parent.Schema) == r.fold(t.name.Schema) {
+			object.Needs = append(object.Needs, parent.serving(key.parentColumns)...)
+		}
 		parent := r.scope.Routes.Table(key.parent)
 		references := quoteTable(parent)
 		if r.fold(parent.Schema) == r.fold(r.scope.Routes.Table(t.name).Schema) {

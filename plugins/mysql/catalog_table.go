@@ -86,10 +86,10 @@ func (t *table) counterKey() *index {
 func (r *catalogReader) indexObject(t *tableReading, ix *index) sdk.Object {
 	attrs := sdk.Attrs{}
 	object := sdk.Object{
-		ID: t.id(kindIndex, ix.name), Group: sdk.GroupIndex, Attrs: attrs, Needs: []sdk.ObjectID{t.id(kindTable, "")},
+		ID: t.id(kindIndex, ix.name), Group: sdk.GroupIndex, Attrs: attrs, Hints: sdk.Attrs{}, Needs: []sdk.ObjectID{t.id(kindTable, "")},
 	}
 	if ix == t.counterKey() {
-		object.Hints = sdk.Attrs{hintCounterKey: yes}
+		object.Hints[hintCounterKey] = yes
 	}
 	attrs["columns"] = joinMap(ix.parts, func(part indexPart) (text string) {
 		if part.column != nil {

@@ -84,7 +84,7 @@ func (s *session) configure(database string) error {
 		return err
 	}
 	names := append([]string{
-		"version", "lower_case_table_names", "max_allowed_packet", "local_infile", "binlog_format", "default_storage_engine",
+		"version", "lower_case_table_names", "max_allowed_packet", "local_infile", "binlog_format", "default_storage_engine", "partial_revokes",
 	}, identityVariables...)
 	for _, setting := range optionalSettings {
 		names = append(names, setting[0])

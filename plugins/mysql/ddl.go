@@ -16,6 +16,8 @@ type renderer struct {
 	*session
 	// collations holds the default that each database will have when its tables are created.
 	collations map[string]string
+	target     targetFacts
+	host       sdk.Host
 }
 
 func (c *connector) RenderDDL(_ context.Context, pairs []sdk.Pair) ([]sdk.Rendered, error) {
@@ -23,7 +25,10 @@ func (c *connector) RenderDDL(_ context.Context, pairs []sdk.Pair) ([]sdk.Render
 	if err != nil {
 		return nil, fmt.Errorf("read databases: %w", err)
 	}
-	r := renderer{session: c.session, collations: map[string]string{}}
+	r := renderer{session: c.session, collations: map[string]string{}, host: c.cfg.Host}
+	if r.target, err = c.readTargetFacts(pairs); err != nil {
+		return nil, fmt.Errorf("read columns: %w", err)
+	}
 	for name, attrs := range databases {
 		r.collations[name] = attrs["collation"]
 	}
@@ -51,12 +56,15 @@ func (c *connector) RenderDDL(_ context.Context, pairs []sdk.Pair) ([]sdk.Render
 			out[i], err = r.renderIndex(pair)
 		case kindConstraint:
 			out[i] = r.renderConstraint(pair)
+		case kindView, kindTrigger, kindFunction, kindProcedure, kindEvent:
+			out[i] = r.renderProgram(pair)
 		default:
 			err = sdk.Errorf(sdk.CodeUnsupported, "MySQL has no object of the kind %q", object.ID.Kind)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("render %s: %w", object.ID.Key(), err)
 		}
+		out[i].Steps = r.withSettings(pair, out[i].Steps)
 	}
 	return out, nil
 }
@@ -72,10 +80,24 @@ func (c *connector) ApplyDDL(_ context.Context, sql string) error {
 	if err := w.use(sdk.WriteOptions{SkipForeignKeys: true}); err != nil {
 		return err
 	}
-	if err := c.exec(sql); err != nil {
+	if statements := splitProgram(sql); statements != nil {
+		err = c.keepingDatabase(func() error { return c.execProgram(statements) })
+	} else {
+		err = c.exec(sql)
+	}
+	if err != nil {
 		return inDoubt(err)
 	}
 	return nil
+}
+
+func (s *session) execProgram(statements []string) (err error) {
+	for _, sql := range statements {
+		if err = s.exec(sql); err != nil {
+			break
+		}
+	}
+	return cmp.Or(err, s.exec(clientSettings))
 }
 
 // show fills in the two definitions.
@@ -149,6 +171,7 @@ func indexClause(ix *sdk.Object) string { return indexSQL(ix, "") }
 func (r renderer) renderIndex(pair sdk.Pair) (sdk.Rendered, error) {
 	out := show(pair, func(o *sdk.Object) string { return "CREATE " + indexSQL(o, " ON "+quoteName(o.ID.Table)) })
 	want, have := pair.Want, pair.Have
+	out.Displaces = []string{kindConstraint}
 	switch {
 	case have == nil:
 		if want.Hints[hintCounterKey] != "" {
@@ -169,9 +192,9 @@ func (r renderer) renderIndex(pair sdk.Pair) (sdk.Rendered, error) {
 		// In one statement, a foreign key never lacks its index. But the server takes a drop and
 		// an add with the same parts for no change, whatever their options.
 		if want.Attrs["columns"] == have.Attrs["columns"] && want.Attrs["kind"] == have.Attrs["kind"] {
-			out.Steps = []sdk.Step{alter(have, sdk.PhaseIndex, "", drop, add, "ALGORITHM=COPY")}
+			out.Steps = []sdk.Step{alter(have, sdk.PhaseIndex, "drops the index and builds it anew", drop, add, "ALGORITHM=COPY")}
 		} else {
-			out.Steps = []sdk.Step{alter(have, sdk.PhaseIndex, "", drop, add)}
+			out.Steps = []sdk.Step{alter(have, sdk.PhaseIndex, "drops the index and builds it anew", drop, add)}
 		}
 	}
 	return out, nil
@@ -199,7 +222,7 @@ func (r renderer) renderConstraint(pair sdk.Pair) sdk.Rendered {
 	}
 	if have != nil {
 		// It goes first, since it may hold on to a column, an index or its name.
-		drop, hazard := "DROP "+typeForeignKey, ""
+		drop, hazard := "DROP "+typeForeignKey, "drops the constraint; it is created again below"
 		if have.Attrs["type"] == typeCheck {
 			drop = r.dialect("DROP CHECK", "DROP CONSTRAINT")
 		}

@@ -29,7 +29,10 @@ func (r renderer) alterTable(want, have *sdk.Object) []sdk.Step {
 	if key := want.Attrs["primary key"]; key != have.Attrs["primary key"] {
 		a.add("", when(have.Attrs, "primary key", "DROP PRIMARY KEY"), when(want.Attrs, "primary key", "ADD PRIMARY KEY "+key))
 		a.safe = slices.DeleteFunc(a.safe, func(clause string) bool { return clause == "" })
-		if len(a.risky) > 0 { // a key and its columns may be valid only together
+		if have.Attrs["primary key"] != "" {
+			a.hazards = append(a.hazards, "drops the primary key")
+		}
+		if len(a.hazards) > 0 { // a key and its columns may be valid only together
 			a.safe, a.risky = nil, mergeClauses(a.safe, a.risky)
 		}
 	}

@@ -23,7 +23,13 @@ func (r renderer) renderTable(pair sdk.Pair) sdk.Rendered {
 	case want == nil:
 		out.Steps = []sdk.Step{{SQL: "DROP TABLE " + quoteTable(tableOf(have)), Phase: sdk.PhaseDrop, Hazard: "drops the table and its rows"}}
 	default:
+		out.Displaces = r.displacedBy(want, have)
 		out.Steps = r.alterTable(want, have)
+		for i := range out.Steps {
+			if len(out.Displaces) > 0 {
+				out.Steps[i].Hazard = cmp.Or(out.Steps[i].Hazard, "it must follow the drop of the keys that are in its way")
+			}
+		}
 	}
 	return out
 }

@@ -19,6 +19,7 @@ const (
 	errLockTimeout    = 1205
 	errDeadlock       = 1213
 	errTruncated      = 1265
+	errViewHidden     = 1345
 	errTableChanged   = 1412
 	errDuplicateNamed = 1586
 	errLoadDisabled   = 3948
@@ -81,7 +82,7 @@ func codeOf(err *wire.ServerError) sdk.Code {
 	switch err.Number {
 	case 1045, 1130, 1251, 1698, 1820, 1862, 3118, 3159, 4151: // refused, expired, locked, TLS demanded
 		return sdk.CodeAuth
-	case 1044, 1142, 1143, 1227, 1290, 1370, 1792: // no grant, or read-only
+	case 1044, 1142, 1143, 1227, 1290, 1370, 1419, 1792: // no grant, or read-only
 		return sdk.CodePermission
 	case errNoDatabase, errNoTable, 1054, 1091:
 		return sdk.CodeNotFound

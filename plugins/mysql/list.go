@@ -11,6 +11,7 @@ import (
 const userSchemas = " NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
 
 // List is limited to what the account has some privilege on: the server shows it nothing else.
+// It never reports a superuser: accounts are not copied, so definers count only if rbac is named.
 func (c *connector) List(context.Context) (sdk.Listing, error) {
 	version, _, _ := strings.Cut(c.variables["version"], "-")
 	listing := sdk.Listing{Identity: c.identity(), Server: c.dialect("MySQL ", "MariaDB ") + version, FoldsCase: c.foldsCase()}

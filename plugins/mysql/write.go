@@ -147,6 +147,9 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 	if err != nil {
 		return plan, err
 	}
+	if err := w.warnOfTriggers(l.name); err != nil {
+		return plan, err
+	}
 	plan.Empty, plan.Keyless = len(first) == 0, len(l.keys) == 0
 	parents, err := c.query("SELECT DISTINCT REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE " +
 		"WHERE TABLE_SCHEMA = " + quoteText(l.name.Schema) + " AND TABLE_NAME = " + quoteText(l.name.Name) +
@@ -155,6 +158,17 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 		plan.References = append(plan.References, sdk.TableName{Schema: parent.text(0), Name: parent.text(1)})
 	}
 	return plan, err
+}
+
+// warnOfTriggers is all that can be done: no setting of a session silences them.
+func (w *writer) warnOfTriggers(t sdk.TableName) error {
+	rows, err := w.query("SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = " + quoteText(t.Schema) +
+		" AND EVENT_OBJECT_TABLE = " + quoteText(t.Name) + " ORDER BY 1")
+	if len(rows) > 0 {
+		w.host.Log(sdk.LevelWarn, fmt.Sprintf("triggers of %s fire on the rows written, and may change them: %s", t,
+			joinMap(rows, func(row record) string { return row.text(0) })))
+	}
+	return err
 }
 
 func (c *connector) Write(_ context.Context, batch *sdk.Batch, opts sdk.WriteOptions) (sdk.WriteResult, error) {

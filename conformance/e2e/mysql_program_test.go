@@ -1,0 +1,170 @@
+package e2e_test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/caisson-dts/caisson/conformance/internal/harness"
+	"github.com/caisson-dts/caisson/conformance/internal/servers"
+)
+
+// mysqlClient runs a script under the server's default SQL mode, and in the wrong charset.
+func mysqlClient(t *testing.T, db *servers.Database, script string) {
+	t.Helper()
+	db.Server.Run(t, script, "mysql", "--default-character-set=latin1")
+}
+
+// mysqlPrograms makes one of each kind. @ is the database.
+var mysqlPrograms = []string{
+	"CREATE TABLE t (id int PRIMARY KEY, s varchar(40), d date NOT NULL DEFAULT '0000-00-00')",
+	"CREATE FUNCTION f(n int) RETURNS varchar(20) CHARSET utf8mb4 DETERMINISTIC BEGIN\n-- it's $$\nRETURN CONCAT('it''s\\\\😀', n);\nEND",
+	"CREATE VIEW z AS SELECT id, f(id) AS x, 'é' AS e FROM t",
+	"CREATE SQL SECURITY INVOKER VIEW a AS SELECT x, e FROM z",
+	"CREATE TRIGGER b BEFORE INSERT ON t FOR EACH ROW SET NEW.s = CONCAT(NEW.s, 'b')",
+	"CREATE TRIGGER c BEFORE INSERT ON t FOR EACH ROW PRECEDES b BEGIN SET NEW.s = CONCAT(NEW.s, 'c'); END",
+	"SET sql_mode = 'ANSI_QUOTES,PIPES_AS_CONCAT,NO_BACKSLASH_ESCAPES', time_zone = '+02:00'",
+	`CREATE PROCEDURE p(s text) INSERT INTO @."t" (id, s, d) SELECT COUNT(*), s || '\', '2020-01-01' FROM t WHERE t.id >= 0`,
+	"CREATE EVENT e ON SCHEDULE EVERY 1 YEAR STARTS '2037-01-01' COMMENT 'it''s' DO DELETE FROM @.t",
+	mysqlLax,
+}
+
+func (p mysqlPair) makePrograms(t *testing.T) {
+	t.Helper()
+	for _, sql := range mysqlPrograms {
+		p.from.Exec(t, strings.ReplaceAll(sql, "@", p.from.Name))
+	}
+}
+
+func wantProgramsWork(t *testing.T, db *servers.Database, table string) {
+	t.Helper()
+	db.Exec(t, "DELETE FROM "+table, "CALL p('x')")
+	wantEqual(t, "the procedure and triggers", `x\cb`, db.Value(t, "SELECT s FROM "+table))
+	wantEqual(t, "the views and function", `it's\😀0é`, db.Value(t, "SELECT CONCAT(x, e) FROM a"))
+	event := db.Value(t, "SELECT CONCAT(STATUS, TIME_ZONE, EVENT_COMMENT) FROM information_schema.EVENTS WHERE EVENT_SCHEMA = DATABASE()")
+	if !strings.HasSuffix(event, "SIDE_DISABLED+02:00it's") {
+		t.Errorf("the event is %s", event)
+	}
+}
+
+func TestMySQLPrograms(t *testing.T) {
+	for _, ends := range [][2]servers.Flavour{
+		{servers.MySQL80, servers.MySQL}, {servers.MySQL, servers.MySQL9}, {servers.MariaDB, servers.MariaDB},
+	} {
+		t.Run(string(ends[0]), func(t *testing.T) {
+			p := newMySQLPair(t, servers.Source(t, ends[0]), servers.Target(t, ends[1]))
+			p.makePrograms(t)
+			harness.Run(t, p.task().CopyStructure()).Want(0, "ALTER EVENT")
+			harness.Run(t, p.task().CheckStructure()).Want(0)
+			wantProgramsWork(t, p.to, "t")
+			if ends[0] == servers.MariaDB {
+				return
+			}
+			p.from.Exec(t, "ALTER TABLE t ADD n int COMMENT 'é', ADD KEY k (s)")
+			p.to.Exec(t, "DROP VIEW a", "CREATE TABLE a (id int)", "ALTER VIEW z AS SELECT 1", "DROP FUNCTION f", "ALTER EVENT e DISABLE",
+				"DROP PROCEDURE p", "CREATE PROCEDURE p() SELECT 1", "CREATE PROCEDURE extra() SELECT 1", "DROP TRIGGER c",
+				"CREATE TRIGGER c BEFORE INSERT ON t FOR EACH ROW BEGIN SET NEW.s = CONCAT(NEW.s, 'c'); END")
+			check := harness.Run(t, p.task().CheckStructure()).Want(3)
+			keys := append(check.Keys("miss.log"), check.Keys("diff.log")...)
+			wantEqual(t, "keys", "index.t.k udf.f view.a event.e procedure.p table.t trigger.t.b trigger.t.c view.z procedure.extra table.a",
+				strings.ReplaceAll(strings.Join(keys, " "), p.from.Name+".", ""))
+			wantHarmless(t, check.Log("sql.log"))
+			mysqlClient(t, p.to, check.Log("sql.log"))
+			mysqlClient(t, p.to, check.Log("review.sql"))
+			harness.Run(t, p.task().CheckStructure()).Want(0)
+			wantProgramsWork(t, p.to, "t")
+		})
+	}
+}
+
+func TestMySQLProgramsFollowRoutes(t *testing.T) {
+	source, target := servers.Pair(t, servers.MySQL)
+	p := mysqlPair{from: source.NewDatabase(t), to: target.NewDatabase(t)}
+	p.both(t, mysqlLax)
+	p.makePrograms(t)
+	task := p.task(fmt.Sprintf(`router.db_map = "%s:%s"`, p.from.Name, p.to.Name), fmt.Sprintf(`router.tb_map = "%s.t:%s.u"`, p.from.Name, p.to.Name))
+	harness.Run(t, task.CopyStructure()).Want(0)
+	harness.Run(t, task.CheckStructure()).Want(0)
+	wantProgramsWork(t, p.to, "u")
+}
+
+func TestMySQLProgramsAndAccounts(t *testing.T) {
+	p := sharedMySQLPair(t)
+	p.makePrograms(t)
+	p.from.Exec(t, "CREATE DEFINER = nobody PROCEDURE theirs() SELECT 1")
+	harness.Run(t, p.task().CopyStructure()).Want(0)
+	harness.Run(t, p.task().CheckStructure()).Want(0)
+	harness.Run(t, p.task(`filter.do_structures = "udf,rbac"`).CheckStructure()).Want(3, "nobody")
+	for _, c := range [][3]string{
+		{"SELECT", "table", "TRIGGER"}, {"SELECT, TRIGGER", "table", "SHOW VIEW"},
+		{"SELECT, EVENT", "udf", "EXECUTE"}, {"SELECT, EXECUTE", "udf", "EVENT"}, {"SELECT, EXECUTE, EVENT", "udf", "SHOW_ROUTINE"},
+	} {
+		url := mysqlAccount(t, p.from.Server, "pw", c[0]+" ON "+p.from.Name+".*").URL(p.from.Name)
+		harness.Run(t, p.taskFrom(url, fmt.Sprintf("filter.do_structures = %q", c[1])).CheckStructure()).Want(1, c[2])
+	}
+}
+
+const mysqlAnyType = "{int|bigint|smallint|decimal({9|12},{0|2})|varchar({9|20})|varchar(9) COLLATE utf8mb4_bin|varchar(9) CHARSET latin1|text}"
+
+var mysqlGame = schemaGame{
+	moves: []string{
+		"CREATE TABLE @t (id int NOT NULL{| PRIMARY KEY}, ref int, @c " + mysqlAnyType + ")",
+		"{DROP TABLE @t|ALTER TABLE @t COMMENT '{|é|it''s\\\\}'|ALTER TABLE @t STATS_PERSISTENT={0|DEFAULT}}",
+		"ALTER TABLE @t ADD @c " + mysqlAnyType + "{| DEFAULT '0'| NOT NULL DEFAULT '0'}{|| FIRST}",
+		"ALTER TABLE @t MODIFY @c " + mysqlAnyType + "{| DEFAULT '0'| NOT NULL}{| COMMENT 'é'}{|| AFTER id}",
+		"ALTER TABLE @t ADD d{0|1} {date|datetime(3)} NOT NULL DEFAULT '0000-00-00'",
+		"ALTER TABLE @t ADD g{0|1} int AS (id + {1|2}) {STORED|VIRTUAL}",
+		"ALTER TABLE @t {DROP {@c|@c|g0|d0}|RENAME COLUMN @c TO @c}",
+		"ALTER TABLE @t {ADD PRIMARY KEY ({id|id|id, @c})|DROP PRIMARY KEY}",
+		"ALTER TABLE @t ADD CONSTRAINT k@n CHECK (id < {5|6}){| NOT ENFORCED}",
+		"ALTER TABLE @t ADD CONSTRAINT f@n FOREIGN KEY (ref) REFERENCES @t (id){| ON DELETE CASCADE}",
+		"ALTER TABLE @t DROP CONSTRAINT {k|f}@n",
+		"CREATE {|UNIQUE} INDEX @n ON @t ({id|ref|@c|@c DESC, id|(id + 1)}){|| COMMENT 'x'}",
+		"DROP INDEX @n ON @t",
+		"CREATE OR REPLACE {|ALGORITHM=MERGE} VIEW {v@n AS SELECT 1 AS id{|, 'é' AS s}|w@n AS SELECT id FROM v@n WHERE id > {0|1}}",
+		"CREATE FUNCTION @n() RETURNS int DETERMINISTIC {RETURN 1|BEGIN\nRETURN 2; END}",
+		"CREATE PROCEDURE @n() SELECT '{a|A|é}'",
+		"CREATE TRIGGER @n BEFORE UPDATE ON @t FOR EACH ROW {|PRECEDES @n} SET NEW.id = {1|2}",
+		"CREATE EVENT @n ON SCHEDULE EVERY {1|2} DAY STARTS '2037-01-01' DISABLE DO SELECT 1",
+		"DROP {TRIGGER |FUNCTION |PROCEDURE |EVENT |VIEW w}@n",
+	},
+	fill: func(t *testing.T, db *servers.Database) {
+		for _, row := range db.Rows(t, "SELECT TABLE_NAME, GROUP_CONCAT(COLUMN_NAME), GROUP_CONCAT('0') FROM information_schema.COLUMNS "+
+			"WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME LIKE 't_' AND GENERATION_EXPRESSION = '' AND COLUMN_NAME <> 'ref' GROUP BY 1") {
+			db.Exec(t, fmt.Sprintf("DELETE FROM %s; INSERT INTO %[1]s (%s) VALUES (%s)", row[0], row[1], row[2]))
+		}
+	},
+	dump:   mysqldump,
+	client: mysqlClient,
+}
+
+var (
+	// Whether a column's collation was spelled out, and in which order keys were made, mean nothing.
+	mysqlSpelledOut = regexp.MustCompile(` CHARACTER SET \w+( COLLATE (utf8mb4_0900_ai_ci|latin1_swedish_ci))?`)
+	mysqlKeyLines   = regexp.MustCompile(`(?m)(^  (PRIMARY KEY|UNIQUE KEY|KEY|CONSTRAINT) .*\n)+`)
+)
+
+func mysqldump(t *testing.T, db *servers.Database) string {
+	t.Helper()
+	dump := db.Server.Run(t, "", "mysqldump", "--no-data", "--compact", "--routines", "--events", "--set-gtid-purged=OFF", "--skip-lock-tables", db.Name)
+	dump = mysqlSpelledOut.ReplaceAllStringFunc(strings.ReplaceAll(dump, ",\n", "\n"), func(clause string) string {
+		if strings.Contains(clause, "latin1") {
+			return " latin1"
+		}
+		return ""
+	})
+	return mysqlKeyLines.ReplaceAllStringFunc(dump, func(keys string) string { return strings.Join(slices.Sorted(strings.Lines(keys)), "") })
+}
+
+func TestMySQLRandomSchemas(t *testing.T) {
+	for seed := range seeds(6) {
+		t.Run(strconv.Itoa(seed), func(t *testing.T) {
+			t.Parallel()
+			p := sharedMySQLPair(t)
+			mysqlGame.hold(t, seed, enginePair{p.from, p.to, p.task(), p.from.Name})
+		})
+	}
+}
