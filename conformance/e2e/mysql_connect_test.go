@@ -104,10 +104,12 @@ func tryMySQLGrants(t *testing.T, p mysqlPair) {
 
 	partial := p.taskFrom(mysqlAccount(t, p.from.Server, "pw", "SELECT (id) ON "+p.from.Name+".t").URL(p.from.Name))
 	harness.Run(t, partial.CopyRows()).Want(1, "SELECT")
-	harness.Run(t, partial.CheckStructure()).Want(1, "hide columns")
+	harness.Run(t, partial.With(`filter.do_structures = "table"`).CheckStructure()).Want(1, "hide columns")
 
 	reader := p.taskFrom(mysqlAccount(t, p.from.Server, "pw", "SELECT ON "+p.from.Name+".*").URL(p.from.Name), "extractor.parallel_size = 2")
-	harness.Run(t, reader.CheckStructure()).Want(0)
+	harness.Run(t, reader.CheckStructure()).Want(1, "cannot see")
+	inspector := mysqlAccount(t, p.from.Server, "pw", "SELECT, TRIGGER, EVENT, EXECUTE ON "+p.from.Name+".*")
+	harness.Run(t, p.taskFrom(inspector.URL(p.from.Name)).CheckStructure()).Want(0)
 	harness.Run(t, reader.CopyRows()).Want(0, "one connection", "LOCK TABLES")
 	p.wantSameRows(t)
 }

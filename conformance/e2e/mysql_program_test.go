@@ -60,6 +60,9 @@ func TestMySQLPrograms(t *testing.T) {
 			harness.Run(t, p.task().CopyStructure()).Want(0, "ALTER EVENT")
 			harness.Run(t, p.task().CheckStructure()).Want(0)
 			wantProgramsWork(t, p.to, "t")
+			p.to.Exec(t, "DELETE FROM t")
+			p.from.Exec(t, "INSERT INTO t (id) VALUES (1)")
+			harness.Run(t, p.task().CopyRows()).Want(0, "fire on the rows written, and may change them: b, c")
 			if ends[0] == servers.MariaDB {
 				return
 			}
