@@ -94,6 +94,32 @@ func TestMySQLProgramsFollowRoutes(t *testing.T) {
 	wantProgramsWork(t, p.to, "u")
 }
 
+func TestMySQLRepairMakesWay(t *testing.T) {
+	p := sharedMySQLPair(t)
+	p.from.Exec(t, `CREATE TABLE a (id bigint PRIMARY KEY, b int, KEY b (b));
+		CREATE TABLE b (id int PRIMARY KEY, a bigint, KEY newer (a), CONSTRAINT ba FOREIGN KEY (a) REFERENCES a (id));
+		ALTER TABLE a ADD CONSTRAINT ab FOREIGN KEY (b) REFERENCES b (id);
+		CREATE TABLE c (id int, s text, KEY s (s(3)), CONSTRAINT moved CHECK (id > 0));
+		CREATE TABLE d (id int, b int, KEY named (b), CONSTRAINT db FOREIGN KEY (b) REFERENCES b (id));
+		CREATE TABLE e (id int, b int, KEY two (b, id), CONSTRAINT eb FOREIGN KEY (b) REFERENCES b (id))`)
+	harness.Run(t, p.task().CopyStructure()).Want(0)
+	p.wantSameStructure(t)
+	p.to.Exec(t, `SET foreign_key_checks = 0; DROP TABLE a, b, c, d, e;
+		CREATE TABLE a (id int PRIMARY KEY, b int, KEY b (b), CONSTRAINT ab FOREIGN KEY (b) REFERENCES b (id));
+		CREATE TABLE b (id int PRIMARY KEY, a int, KEY older (a), CONSTRAINT ba FOREIGN KEY (a) REFERENCES a (id));
+		CREATE TABLE c (id int, s varchar(9), KEY s (s));
+		CREATE TABLE d (id int, b int, CONSTRAINT db FOREIGN KEY (b) REFERENCES b (id), CONSTRAINT moved CHECK (id > 0));
+		CREATE TABLE e (id int, b int, CONSTRAINT stray FOREIGN KEY (b) REFERENCES b (id));
+		INSERT INTO a VALUES (1, 2); INSERT INTO b VALUES (2, 1)`)
+	check := harness.Run(t, p.task().CheckStructure()).Want(3)
+	t.Log(check.Log("sql.log"), check.Log("review.sql"))
+	wantHarmless(t, check.Log("sql.log"))
+	mysqlClient(t, p.to, check.Log("sql.log"))
+	mysqlClient(t, p.to, check.Log("review.sql"))
+	p.wantSameStructure(t)
+	wantEqual(t, "rows", "1", p.to.Value(t, "SELECT COUNT(*) FROM a JOIN b ON a.id = b.a"))
+}
+
 func TestMySQLProgramsAndAccounts(t *testing.T) {
 	p := sharedMySQLPair(t)
 	p.makePrograms(t)

@@ -202,13 +202,15 @@ func (r *catalogReader) readTable(t *tableReading) (err error) {
 		}
 		r.add(r.tableObject(t, options))
 	}
-	for _, ix := range t.indexes {
-		if ix.name != primaryName {
-			r.add(r.indexObject(t, ix))
-		}
-	}
 	if r.mariaDB {
 		t.parseConstraints()
+	}
+	for _, ix := range t.indexes {
+		if ix.name != primaryName {
+			object := r.indexObject(t, ix)
+			object.Claims = r.keyClaims(t, ix)
+			r.add(object)
+		}
 	}
 	r.addConstraints(t)
 	if t.dated() {
@@ -264,7 +266,8 @@ func (r *catalogReader) claims(o *sdk.Object) []string {
 	case kindTable, kindView:
 		return []string{"relation " + schema + r.fold(id.Table)}
 	case kindIndex:
-		return []string{"index " + schema + quoteName(r.fold(id.Table)) + strings.ToLower(id.Name)}
+		table := schema + quoteName(r.fold(id.Table))
+		return append(o.Claims, "index "+table+strings.ToLower(id.Name))
 	case kindConstraint, kindTrigger:
 		return []string{id.Kind + " " + o.Attrs["type"] + schema + strings.ToLower(id.Name)}
 	}

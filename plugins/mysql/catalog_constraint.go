@@ -119,6 +119,17 @@ func (t *table) serving(columns []string) (ids []sdk.ObjectID) {
 	return ids
 }
 
+// keyClaims makes a target-only index of a foreign key go before its successor comes. If the
+// server made it for the key, it would vanish by itself then, and a later drop would fail.
+func (r *catalogReader) keyClaims(t *tableReading, ix *index) (claims []string) {
+	for _, key := range t.foreignKeys {
+		if slices.Contains(t.serving(key.columns), t.id(kindIndex, ix.name)) {
+			claims = append(claims, "key index "+quoteTable(r.foldTable(r.scope.Routes.Table(t.name)))+joinMap(key.columns, quoteName))
+		}
+	}
+	return claims
+}
+
 func (r *catalogReader) addConstraints(t *tableReading) {
 	start := func(name, kind string) sdk.Object {
 		return sdk.Object{

@@ -97,7 +97,8 @@ func (r *catalogReader) addProgram(p *program) error {
 	if p.ID.Kind == kindView { // the others look their names up only when they run
 		p.Needs = slices.DeleteFunc(named, func(id sdk.ObjectID) bool { return id == p.ID })
 	}
-	p.Attrs[attrDefinition] = noteWritten(&p.Object, p.body.plain(), p.body.exact())
+	text := p.body.exact() // read again, as the target will, since a route may have qualified a name
+	p.Attrs[attrDefinition] = noteWritten(&p.Object, lex(text, p.Attrs[attrMode]).plain(), text)
 	r.add(p.Object)
 	return err
 }

@@ -35,13 +35,14 @@ func (r *catalogReader) routeSource(text source, owner sdk.ObjectID) (named []sd
 		if err != nil {
 			return nil, err
 		}
+		_, inDatabase := r.databases[r.fold(name.Schema)] // else it is a column, as in EXTRACT(DAY FROM t.d)
 		switch to := r.scope.Routes.Table(name); {
 		case before == "CALL" || next == "(" && !slices.Contains(beforeTable, before):
 			named = append(named, sdk.ObjectID{Kind: kindFunction, Schema: name.Schema, Table: name.Name})
 			if dotted {
 				first.rename(r.scope.Routes.Schema(name.Schema))
 			}
-		case dotted && (known || isTable || next == "."), !dotted && known && isTable:
+		case dotted && (known || isTable && inDatabase || next == "."), !dotted && known && isTable:
 			named = append(named, sdk.ObjectID{Kind: kindTable, Schema: name.Schema, Table: name.Name},
 				sdk.ObjectID{Kind: kindView, Schema: name.Schema, Table: name.Name})
 			renamed[name.Name] = to.Name

@@ -47,13 +47,12 @@ func lex(sql, mode string) source {
 // gapLen measures white space and comments. Hints and versioned comments are code.
 func gapLen(sql string) (n int) {
 	for n < len(sql) {
-		rest, closer := sql[n:], ""
+		rest, closer := sql[n:], "\n"
 		switch {
 		case rest[0] <= ' ':
 			n++
 			continue
 		case rest[0] == '#', strings.HasPrefix(rest, "--") && (len(rest) == 2 || rest[2] <= ' '):
-			closer = "\n"
 		case strings.HasPrefix(rest, "/*") && !strings.HasPrefix(rest, "/*+") && !strings.HasPrefix(rest, "/*!"):
 			rest, closer = rest[2:], "*/"
 		default:
