@@ -63,9 +63,6 @@ func TestMySQLPrograms(t *testing.T) {
 			p.to.Exec(t, "DELETE FROM t")
 			p.from.Exec(t, "INSERT INTO t (id) VALUES (1)")
 			harness.Run(t, p.task().CopyRows()).Want(0, "fire on the rows written, and may change them: b, c")
-			if ends[0] == servers.MariaDB {
-				return
-			}
 			p.from.Exec(t, "ALTER TABLE t ADD n int COMMENT 'é', ADD KEY k (s)")
 			p.to.Exec(t, "DROP VIEW a", "CREATE TABLE a (id int)", "ALTER VIEW z AS SELECT 1", "DROP FUNCTION f", "ALTER EVENT e DISABLE",
 				"DROP PROCEDURE p", "CREATE PROCEDURE p() SELECT 1", "CREATE PROCEDURE extra() SELECT 1", "DROP TRIGGER c",

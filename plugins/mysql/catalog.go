@@ -116,6 +116,7 @@ type tableReading struct {
 	nextID        string
 	foreignKeys   []*foreignKey
 	checks        []check
+	attributes    map[attributeOwner]sdk.Attrs
 	exactDefaults map[*column]string
 }
 
@@ -161,6 +162,9 @@ func (r *catalogReader) readTables(schema string, names []string) error {
 }
 
 func (r *catalogReader) readBulk(set *tableSet, readings map[*table]*tableReading) error {
+	if err := readEngineAttributes(set, readings); err != nil {
+		return err
+	}
 	if r.scope.Has(sdk.GroupConstraint) && !r.mariaDB {
 		if err := readConstraints(set, readings); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,7 @@ const (
 
 func (r *catalogReader) tableObject(t *tableReading, attrs sdk.Attrs) sdk.Object {
 	object := sdk.Object{ID: t.id(kindTable, ""), Group: sdk.GroupTable, Attrs: attrs, Hints: sdk.Attrs{}}
+	maps.Copy(attrs, t.attributes[attributeOwner{kind: kindTable}])
 	attrs["engine"], attrs["collation"] = t.engine, t.collation
 	setText(attrs, "comment", t.comment)
 	setText(attrs, "partitioning", partitioning(t.shown.partitions))
@@ -44,6 +46,7 @@ func (r *catalogReader) tableObject(t *tableReading, attrs sdk.Attrs) sdk.Object
 func (r *catalogReader) columnAttrs(t *tableReading, c *column, object *sdk.Object) sdk.Attrs {
 	attrs := sdk.Attrs{"type": c.Native}
 	setText(attrs, "collation", c.collation)
+	maps.Copy(attrs, t.attributes[attributeOwner{kindColumn, c.Name}])
 	setText(attrs, "srid", c.srid)
 	setText(attrs, "comment", c.comment)
 	setFlag(attrs, "not null", c.NotNull)
@@ -114,6 +117,7 @@ func (r *catalogReader) indexObject(t *tableReading, ix *index) sdk.Object {
 	if (ix.method == "HASH") != (t.engine == "MEMORY") { // not the engine's own
 		attrs["method"] = ix.method
 	}
+	maps.Copy(attrs, t.attributes[attributeOwner{kindIndex, ix.name}])
 	setText(attrs, "comment", ix.comment)
 	setFlag(attrs, r.dialect("invisible", "ignored"), ix.invisible)
 	item := t.shown.index(ix.name)
@@ -170,7 +174,7 @@ func tableOptions(options tokens) (attrs sdk.Attrs, understood bool) {
 		}
 		name, value := strings.ToLower(options[0].value()), options.at(2).text
 		switch name {
-		case "engine", "auto_increment", "charset", "collate", "comment", "directory", "autoextend_size", "secondary_engine_attribute":
+		case "engine", "auto_increment", "charset", "collate", "comment", "directory", "autoextend_size", "engine_attribute", "secondary_engine_attribute":
 		default:
 			if name != "encryption" || value != "'N'" {
 				attrs[optionPrefix+name] = value

@@ -151,7 +151,7 @@ func indexOptions(attrs sdk.Attrs) string {
 		when(attrs, "key block size", " KEY_BLOCK_SIZE="+attrs["key block size"]) +
 		when(attrs, "parser", " WITH PARSER "+quoteName(attrs["parser"])) +
 		when(attrs, "comment", " COMMENT "+quoteText(attrs["comment"])) +
-		when(attrs, "invisible", " INVISIBLE") + when(attrs, "ignored", " IGNORED")
+		when(attrs, "invisible", " INVISIBLE") + when(attrs, "ignored", " IGNORED") + optionsSQL(attrs)
 }
 
 // indexSQL returns "INDEX name", then on, then the rest.

@@ -66,10 +66,7 @@ func tableTail(t *sdk.Object, withEngine, withCollation bool, nextID string) (te
 	if withCollation {
 		text += " " + collationOption(t)
 	}
-	for _, name := range sortedOptions(t.Attrs) {
-		text += " " + optionSQL(name, t.Attrs[name])
-	}
-	return text + when(t.Attrs, "comment", " COMMENT="+quoteText(t.Attrs["comment"])) +
+	return text + optionsSQL(t.Attrs) + when(t.Attrs, "comment", " COMMENT="+quoteText(t.Attrs["comment"])) +
 		when(t.Attrs, "partitioning", " "+t.Attrs["partitioning"])
 }
 
@@ -84,7 +81,7 @@ func optionSQL(attr, value string) string {
 	switch name {
 	case "min_rows", "max_rows", "avg_row_length", "checksum", "delay_key_write", "key_block_size":
 		reset = "0"
-	case "compression":
+	case "compression", "engine_attribute", "secondary_engine_attribute":
 		reset = "''"
 	case "encryption":
 		reset = "'N'"
@@ -123,5 +120,5 @@ func (r renderer) columnSQL(t *sdk.Object, c sdk.Part, inherited string, toRun b
 	}
 	return text + when(attrs, "on update", " ON UPDATE "+attrs["on update"]) + when(attrs, "auto increment", " AUTO_INCREMENT") +
 		when(attrs, "invisible", " INVISIBLE") + when(attrs, "comment", " COMMENT "+quoteText(attrs["comment"])) +
-		when(attrs, "check", " CHECK ("+attrs["check"]+")")
+		when(attrs, "check", " CHECK ("+attrs["check"]+")") + optionsSQL(attrs)
 }
