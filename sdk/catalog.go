@@ -20,6 +20,8 @@ type Scope struct {
 	Tables []TableName `json:"tables,omitempty"`
 	// Groups keeps only the objects of these groups.
 	Groups []Group `json:"groups,omitempty"`
+	// Optional are kinds that the task ignores. Leave out those that the account may not read.
+	Optional []string `json:"optional,omitempty"`
 	// Routes are applied to every name that is returned, in definitions too, but for
 	// [Object.Origin]. A source's objects then read just as their copies in the target will.
 	Routes Routes `json:"routes,omitzero"`

@@ -11,7 +11,9 @@ const memoryGoal = 500 << 20
 
 // runner is one tool's way of doing the job. Only run is timed.
 type runner struct {
-	name          string
+	name string
+	// slow spares it the warming run, which would not show in its minutes.
+	slow          bool
 	before, after func() error
 	run           func() (usage, error)
 }
@@ -43,8 +45,11 @@ func (r race) hold(rounds, rows int) (bool, error) {
 		return false, err
 	}
 	tallies := make([]tally, len(runners))
-	for round := range rounds + 1 { // the first warms every cache, and does not count
+	for round := range rounds + 1 { // the first warms the caches, and does not count
 		for i, runner := range runners {
+			if round == 0 && runner.slow {
+				continue
+			}
 			took, used, err := runner.lap()
 			if err != nil {
 				return false, fmt.Errorf("%s: %w", runner.name, err)

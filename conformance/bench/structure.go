@@ -56,7 +56,7 @@ func checkStructure(t *track) ([]runner, error) {
 		}
 		return usage{}, nil
 	}
-	return []runner{t.checker("caisson", manyTables), {name: strings.Join(dump[:2], " ") + " of both sides", run: dumpBoth}}, t.makeTables(manyTables)
+	return []runner{t.checker("caisson", manyTables), {name: strings.Join(dump[:2], " ") + " of both sides", run: dumpBoth, slow: dump[0] == "mysqldump"}}, t.makeTables(manyTables)
 }
 
 // scaleStructure has a tenth of the tables on servers of their own as its peer.

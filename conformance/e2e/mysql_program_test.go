@@ -194,3 +194,11 @@ func TestMySQLRandomSchemas(t *testing.T) {
 		})
 	}
 }
+
+func TestMySQLIgnoredKindsNeedNoGrants(t *testing.T) {
+	p := sharedMySQLPair(t)
+	p.both(t, "CREATE TABLE t (a int)", "CREATE VIEW v AS SELECT a FROM t", "CREATE PROCEDURE p() SELECT 1")
+	reader := mysqlAccount(t, p.from.Server, "secret-word", "SELECT ON "+p.from.Name+".*").URL(p.from.Name)
+	harness.Run(t, p.taskFrom(reader).CheckStructure()).Want(1, "ignore the kind")
+	harness.Run(t, p.taskFrom(reader, `checker.ignore_kinds = "trigger,view,udf,procedure,event"`).CheckStructure()).Want(0)
+}

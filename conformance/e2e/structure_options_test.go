@@ -30,6 +30,13 @@ func TestCheckCommandAndItsOptions(t *testing.T) {
 			"source new, target old", "only in the target: index."+p.schema+".t.own", "NOT consistent")
 		check("--table", p.schema+".absent").Want(2, "--table: the source has no table")
 
+		p.to.Exec(t, "CREATE TABLE spare (a int)")
+		check("--ignore-table", p.schema+".spare", "--ignore-kind", "triggers").Want(3, "triggers matches no object")
+		if strings.Contains(dir.Log("diff.log"), "spare") {
+			t.Errorf("an ignored table is reported: %s", dir.Log("diff.log"))
+		}
+		p.to.Exec(t, "DROP TABLE spare")
+
 		lenient := []string{"--ignore-column-order", "--ignore-comments", "--ignore-kind", "index"}
 		check(lenient...).Want(3, "0 missing, 1 different")
 		if dir.Has("logs/check/review.sql") {

@@ -103,9 +103,14 @@ func (r *catalogReader) addProgram(p *program) error {
 	return err
 }
 
+// optional reports whether the task ignores all of these kinds.
+func (r *catalogReader) optional(kinds ...string) bool {
+	return !slices.ContainsFunc(kinds, func(kind string) bool { return !slices.Contains(r.scope.Optional, kind) })
+}
+
 // readViews leaves the current database meanwhile, since the server omits its name from a view.
 func (r *catalogReader) readViews(views []*table) error {
-	if len(views) == 0 || !r.scope.Has(sdk.GroupTable) {
+	if len(views) == 0 || !r.scope.Has(sdk.GroupTable) || r.optional(kindView) {
 		return nil
 	}
 	return r.keepingDatabase(func() error {
@@ -146,8 +151,8 @@ func (s *session) keepingDatabase(work func() error) error {
 
 func (r *catalogReader) readTriggers(set *tableSet) error {
 	for name, t := range set.byName {
-		if t.kind == kindTable && !r.grants.allow(r.fold(set.schema), name, "TRIGGER") {
-			return sdk.Errorf(sdk.CodePermission, "the account cannot see whether %s has triggers; grant it TRIGGER on the database", t.name)
+		if t.kind == kindTable && !r.grants.allow(r.fold(set.schema), name, "TRIGGER") && !r.optional(kindTrigger) {
+			return sdk.Errorf(sdk.CodePermission, "the account cannot see whether %s has triggers; grant it TRIGGER on the database, or ignore the kind trigger", t.name)
 		}
 	}
 	rows, err := r.query("SELECT EVENT_OBJECT_TABLE, TRIGGER_NAME, ACTION_TIMING, EVENT_MANIPULATION FROM information_schema.TRIGGERS " +
@@ -186,11 +191,14 @@ func (r *catalogReader) readTriggers(set *tableSet) error {
 
 // readRoutines reads a database's functions, procedures and events.
 func (r *catalogReader) readRoutines(schema string) error {
+	if r.optional("udf", "procedure", "event") {
+		return nil
+	}
 	seesRoutines := r.grants.allow(r.fold(schema), "", "EXECUTE", "ALTER ROUTINE", "CREATE ROUTINE") ||
 		r.grants.allow("", "", "SELECT", "SHOW_ROUTINE") || r.mariaDB && r.grants.allow("mysql", "proc", "SELECT")
-	if !seesRoutines || !r.grants.allow(r.fold(schema), "", "EVENT") {
+	if !seesRoutines && !r.optional("udf", "procedure") || !r.grants.allow(r.fold(schema), "", "EVENT") && !r.optional("event") {
 		return sdk.Errorf(sdk.CodePermission, "the account cannot see whether there are routines and events; "+
-			"grant it EXECUTE and EVENT on the database, or leave udf out of [filter] do_structures")
+			"grant it EXECUTE and EVENT on the database, or ignore the kinds udf, procedure and event")
 	}
 	for _, sql := range []string{
 		"SELECT ROUTINE_TYPE, ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ",

@@ -47,8 +47,8 @@ func (r renderer) alterTable(want, have *sdk.Object) []sdk.Step {
 	if len(a.risky) > 0 {
 		steps = append(steps, alter(have, sdk.PhaseCreate, strings.Join(a.hazards, "; "), a.risky...))
 	}
-	if repartition && partitions != "" { // the server refuses if a row would have no partition
-		steps = append(steps, alter(have, sdk.PhaseCreate, "", partitions))
+	if repartition && partitions != "" {
+		steps = append(steps, alter(have, sdk.PhaseCreate, "rewrites the table, and fails if a row would have no partition", partitions))
 	}
 	for _, c := range slices.Backward(have.Parts) {
 		if findPart(want.Parts, c.Name) < 0 {
@@ -179,7 +179,8 @@ func widens(from, to columnType) bool {
 	case "decimal":
 		return to.size(1) >= from.size(1) && to.size(0)-to.size(1) >= from.size(0)-from.size(1)
 	case "enum", "set":
-		return !slices.ContainsFunc(from.labels, func(label string) bool { return !slices.Contains(to.labels, label) })
+		// Only at the end, since another order changes the labels' numbers and how a set prints.
+		return len(to.labels) >= len(from.labels) && slices.Equal(to.labels[:len(from.labels)], from.labels)
 	}
 	return slices.Equal(from.sizes, to.sizes)
 }

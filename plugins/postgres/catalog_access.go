@@ -86,6 +86,11 @@ func (k *catalog) addAccess(kind, name string, roles ...string) *sdk.Object {
 
 // addAccessOn records something about the object at the address that r starts with, if that is in scope.
 func (k *catalog) addAccessOn(prefix string, r record, name string) *sdk.Object {
+	if rel := k.byOID[r[1]]; r[0] == "pg_class" && rel != nil && rel.identity && rel.owner.object != nil {
+		o := k.addMember(address{}, prefix+"identity", sdk.GroupAccess, rel.owner, rel.ownerColumn+"."+name)
+		o.Hints["on"], o.Hints[hintIdentity] = identitySequence, rel.ownerColumn
+		return o
+	}
 	on := k.addresses[address{r[0], r[1]}]
 	if on == nil {
 		return nil
@@ -143,7 +148,7 @@ func (k *catalog) addGrant(r record) {
 		}
 	}
 	set(o.Attrs, "grantee", r[2], "grantable", when(r.bool(3), yes), "privileges", r[4], "columns", canonical(tokenize(r[5])).String())
-	o.Needs, o.Claims = append(o.Needs, roleID(r[2])), []string{"grant " + o.Hints["on"] + " " + r[2]}
+	o.Needs, o.Claims = append(o.Needs, roleID(r[2])), []string{"grant " + nameOf(o) + o.Hints["on"] + o.Hints[hintIdentity] + " " + r[2]}
 }
 
 func (k *catalog) addDefaultGrant(r record) {

@@ -6,8 +6,11 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-// hintConstraint marks the index that a constraint makes.
-const hintConstraint = "constraint"
+const (
+	// hintConstraint marks an index that is made by a constraint, or by its parent's index.
+	hintConstraint = "constraint"
+	hintFromParent = "from parent"
+)
 
 func (k *catalog) memberSections() []section {
 	return []section{
@@ -19,7 +22,9 @@ func (k *catalog) memberSections() []section {
 		{`SELECT i.indrelid, i.indexrelid, c.relname, i.indisunique, pg_get_indexdef(i.indexrelid), i.indisvalid, c.relispartition,
 				k.contype, ` + options("c.reloptions", "") + `, s.spcname, i.indisclustered, i.indisreplident, d.description,
 				CASE WHEN i.indexprs IS NOT NULL THEN (
-					SELECT string_agg(attnum || ' ' || attstattarget, ',' ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid AND attstattarget >= 0) END
+					SELECT string_agg(attnum || ' ' || attstattarget, ',' ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid AND attstattarget >= 0) END,
+				CASE WHEN c.relispartition THEN (
+					SELECT p.reloptions IS DISTINCT FROM c.reloptions FROM pg_inherits h JOIN pg_class p ON p.oid = h.inhparent WHERE h.inhrelid = c.oid) END
 			FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid LEFT JOIN pg_tablespace s ON s.oid = c.reltablespace
 			LEFT JOIN pg_constraint k ON k.conindid = c.oid AND k.conrelid = i.indrelid AND k.contype IN ('p', 'u', 'x')` + comments("pg_class", "c.oid") + `
 			WHERE i.indrelid IN ` + k.chosenOIDs, k.addIndex},
@@ -73,7 +78,12 @@ func constraintGroup(contype string) sdk.Group {
 
 func (k *catalog) addIndex(r record) {
 	rel := k.taken(r[0])
-	if rel == nil || r.bool(6) && len(rel.parents) > 0 { // the parent's index makes it, under a name of the server's choice
+	if rel == nil {
+		return
+	}
+	// A parent's index makes it, under a name of the server's choice. It counts only if it has more of its own.
+	fromParent := r.bool(6) && len(rel.parents) > 0
+	if fromParent && !r.bool(10) && !r.bool(11) && r[12] == "" && !r.bool(14) {
 		return
 	}
 	group := sdk.GroupIndex
@@ -91,7 +101,8 @@ func (k *catalog) addIndex(r record) {
 		"comment", r[12], "statistics", r[13], "invalid", when(!r.bool(5), yes))
 	setOptions(o, r[8])
 	// What a failed CREATE INDEX CONCURRENTLY leaves is not wanted anywhere else.
-	if o.Incidental = !r.bool(5); r[7] != "" {
+	set(o.Hints, hintFromParent, when(fromParent, yes))
+	if o.Incidental = !r.bool(5); r[7] != "" || fromParent {
 		o.Hints[hintConstraint] = yes
 	} else {
 		o.Claims = relationClaim(rel.to.Schema, r[2])

@@ -20,7 +20,7 @@ func (k *catalog) readNeeds() error {
 		FROM pg_depend d JOIN pg_class c ON c.oid = d.classid JOIN pg_class r ON r.oid = d.refclassid
 		LEFT JOIN pg_attribute a ON c.relname IN ('pg_rewrite', 'pg_trigger', 'pg_policy', 'pg_proc') AND r.relname = 'pg_class'
 			AND a.attrelid = d.refobjid AND a.attnum = d.refobjsubid
-		WHERE d.objid >= `+firstUserOID+` AND d.refobjid >= `+firstUserOID+` AND d.deptype IN ('n', 'a', 'i', 'e') AND r.relname <> 'pg_namespace'`,
+		WHERE d.objid >= `+firstUserOID+` AND d.refobjid >= `+firstUserOID+` AND d.deptype IN ('n', 'a', 'i', 'e', 'P') AND r.relname <> 'pg_namespace'`,
 		`SELECT a.attrelid, a.attname, u.hint FROM (
 			SELECT conrelid, unnest(conkey), CASE contype WHEN 'p' THEN '`+hintKeyed+`' ELSE '`+hintInExpression+`' END FROM pg_constraint WHERE contype IN ('p', 'c')
 			UNION ALL SELECT d.refobjid, d.refobjsubid, '`+hintInExpression+`' FROM pg_index i
@@ -37,7 +37,7 @@ func (k *catalog) readNeeds() error {
 	}
 	for _, r := range results[0] {
 		from, to := address{r[0], r[1]}, address{r[2], r[3]}
-		if from != to && (r[4] == "i" || r[4] == "e" || r[4] == "a" && from.catalog == "pg_attrdef") {
+		if from != to && (r[4] == "i" || r[4] == "e" || r[4] == "P" && k.partOf[from] == (address{}) || r[4] == "a" && from.catalog == "pg_attrdef") {
 			k.partOf[from] = to
 		}
 	}
@@ -50,7 +50,7 @@ func (k *catalog) readNeeds() error {
 		if from != nil && to != nil && from != to && (from.ID.Kind != kindSequence || to.ID.Kind != kindTable) {
 			from.Needs = append(from.Needs, to.ID)
 			// The constraint makes its index, and so needs what the index does.
-			if maker := k.holder(k.partOf[address{r[0], r[1]}]); from.Hints[hintConstraint] != "" && maker != nil && maker != to {
+			if maker := k.holder(k.partOf[address{r[0], r[1]}]); from.Hints[hintConstraint] != "" && from.Hints[hintFromParent] == "" && maker != nil && maker != to {
 				maker.Needs = append(maker.Needs, to.ID)
 			}
 		}

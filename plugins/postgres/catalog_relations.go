@@ -16,6 +16,7 @@ const (
 	hintChecks    = "checks"     // what a partition must have before it is attached
 	hintChildren  = "children"   // of each: name, bound, and whether it is more than a plain table
 	hintUnlogged  = "unlogged"   // of a sequence, owned or not
+	hintPublished = "published"  // of each publication: its name, and whether it filters
 	hintUses      = "uses"       // table, column, type and default of each column of a type
 )
 
@@ -40,6 +41,12 @@ func (k *catalog) relationSections() []section {
 			WHERE a.attnum > 0 AND NOT a.attisdropped AND a.attrelid IN ` + k.chosenOIDs + ` ORDER BY a.attrelid, a.attnum`, k.addColumn},
 		{`SELECT i.inhrelid, i.inhparent, pg_get_expr(c.relpartbound, c.oid) FROM pg_inherits i JOIN pg_class c ON c.oid = i.inhrelid
 			WHERE c.relkind IN ('r', 'p', 'f') ORDER BY i.inhrelid, i.inhseqno`, k.addParent},
+		{`SELECT r.prrelid, p.pubname, ` + k.since(15, "r.prqual IS NOT NULL OR r.prattrs IS NOT NULL", "false") + `
+			FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid`, func(r record) {
+			if rel := k.taken(r[0]); rel != nil {
+				appendHint(rel.object, hintPublished, r[1], when(r.bool(2), yes))
+			}
+		}},
 		{`SELECT s.seqrelid, format_type(s.seqtypid, NULL), s.seqstart, s.seqincrement, s.seqmin, s.seqmax, s.seqcache, s.seqcycle,
 				c.relpersistence = 'u', d.description
 			FROM pg_sequence s JOIN pg_class c ON c.oid = s.seqrelid` + comments("pg_class", "c.oid"), k.addSequence},
@@ -209,6 +216,10 @@ func (k *catalog) addSequence(r record) {
 			if p.Name == rel.ownerColumn {
 				setSequence(p.Attrs, "identity ", r)
 			}
+		}
+		if r[9] != "" {
+			o := k.addMember(address{}, kindIdentityComment, sdk.GroupTable, rel.owner, rel.ownerColumn)
+			o.Attrs["comment"], o.Hints[hintIdentity] = r[9], rel.ownerColumn
 		}
 	}
 }

@@ -24,25 +24,26 @@ func rendererOf(kind string) (renderer, bool) {
 		return accessRenderer(kind)
 	}
 	r, ok := map[string]renderer{
-		kindSchema:        {create: createSchema, alter: func(*plan, *sdk.Object, *sdk.Object) bool { return true }},
-		kindExtension:     {create: createExtension},
-		kindCollation:     {create: createCollation},
-		kindTable:         {create: createTable, alter: alterTable},
-		kindView:          {create: createView, alter: alterView},
-		kindMaterialized:  {create: createView, alter: alterView},
-		kindSequence:      {create: createSequence, alter: alterSequence},
-		kindSequenceOwner: {create: createOwnership, alter: again(createOwnership), drop: dropOwnership},
-		kindTableComment:  {create: createComment, alter: again(createComment), drop: dropComment},
-		kindColumnComment: {create: createComment, alter: again(createComment), drop: dropComment},
-		kindConstraint:    {create: createConstraint, alter: alterConstraint, drop: dropConstraint},
-		kindIndex:         {create: createIndex, alter: alterIndex, drop: dropIndex},
-		kindTrigger:       {create: createTrigger, alter: alterFiring},
-		kindRule:          {create: createRule, alter: alterFiring},
-		kindPolicy:        {create: createPolicy},
-		kindStatistics:    {create: createStatistics},
-		kindType:          {create: createType, alter: alterType},
-		kindFunction:      {create: createRoutine, alter: alterRoutine},
-		kindProcedure:     {create: createRoutine, alter: alterRoutine},
+		kindSchema:          {create: createSchema, alter: func(*plan, *sdk.Object, *sdk.Object) bool { return true }},
+		kindExtension:       {create: createExtension},
+		kindCollation:       {create: createCollation},
+		kindTable:           {create: createTable, alter: alterTable},
+		kindView:            {create: createView, alter: alterView},
+		kindMaterialized:    {create: createView, alter: alterView},
+		kindSequence:        {create: createSequence, alter: alterSequence},
+		kindSequenceOwner:   {create: createOwnership, alter: again(createOwnership), drop: dropOwnership},
+		kindTableComment:    {create: createComment, alter: again(createComment), drop: dropComment},
+		kindColumnComment:   {create: createComment, alter: again(createComment), drop: dropComment},
+		kindIdentityComment: {create: createComment, alter: again(createComment), drop: dropComment},
+		kindConstraint:      {create: createConstraint, alter: alterConstraint, drop: dropConstraint},
+		kindIndex:           {create: createIndex, alter: alterIndex, drop: dropIndex},
+		kindTrigger:         {create: createTrigger, alter: alterFiring},
+		kindRule:            {create: createRule, alter: alterFiring},
+		kindPolicy:          {create: createPolicy},
+		kindStatistics:      {create: createStatistics},
+		kindType:            {create: createType, alter: alterType},
+		kindFunction:        {create: createRoutine, alter: alterRoutine},
+		kindProcedure:       {create: createRoutine, alter: alterRoutine},
 	}[kind]
 	return r, ok
 }
@@ -91,12 +92,15 @@ func nameOf(o *sdk.Object) string { return qualified(tableOf(o)) }
 
 // remakable are the kinds that hold no data of their own, and so can make way for a repair.
 var remakable = []string{
-	kindView, kindMaterialized, kindSequenceOwner, kindTableComment, kindColumnComment, kindConstraint, kindIndex,
+	kindView, kindMaterialized, kindSequenceOwner, kindTableComment, kindColumnComment, kindIdentityComment, kindConstraint, kindIndex,
 	kindTrigger, kindPolicy, kindRule, kindStatistics, kindFunction, kindProcedure, "rbac",
 }
 
 func (c *connector) RenderDDL(_ context.Context, pairs []sdk.Pair) ([]sdk.Rendered, error) {
 	out, renderers := make([]sdk.Rendered, len(pairs)), map[string]renderer{}
+	if err := c.noteTarget(pairs); err != nil {
+		return nil, err
+	}
 	for i, pair := range pairs {
 		o := pair.Want
 		if o == nil {
@@ -117,6 +121,7 @@ func (c *connector) RenderDDL(_ context.Context, pairs []sdk.Pair) ([]sdk.Render
 		}
 		restorePrinted(pair.Want, pair.Have)
 		out[i] = r.render(pair.Want, pair.Have)
+		resolveIdentity(o, out[i].Steps)
 	}
 	return out, nil
 }
@@ -174,7 +179,7 @@ func holdsData(o *sdk.Object) bool {
 }
 
 func isComment(o *sdk.Object) bool {
-	return o.ID.Kind == kindTableComment || o.ID.Kind == kindColumnComment
+	return strings.HasSuffix(o.ID.Kind, "_comment")
 }
 
 // sameBut reports whether two objects differ in nothing but the named attributes.

@@ -120,6 +120,7 @@ func (p *plan) alterColumn(want, have *sdk.Object, c sdk.Part, old sdk.Attrs, in
 	}
 	if a["default"] != old["default"] || retyped && a["default"] != "" {
 		p.alterOnly(want, setDefault(c), "")
+		p.passRows(want, c)
 	}
 	if a["not null"] != "" && old["not null"] == "" {
 		p.alterAll(want, column+" SET NOT NULL", "fails if a row has NULL in the column")
@@ -135,16 +136,27 @@ func (p *plan) alterColumn(want, have *sdk.Object, c sdk.Part, old sdk.Attrs, in
 	return true
 }
 
+// passRows moves a sequence that has just become a column's default past the values there.
+func (p *plan) passRows(o *sdk.Object, c sdk.Part) {
+	ts := tokenize(c.Attrs["default"])
+	if sequence, ok := ts.string(2); ok && ts.at(0) == "nextval" && len(ts) == 6 && widens(c.Attrs["type"], "bigint") {
+		most := "max(" + quote(c.Name) + ")"
+		p.add(sdk.PhaseCreate, "SELECT pg_catalog.setval("+ts.at(2)+", "+most+") FROM "+nameOf(o)+" HAVING "+most+" BETWEEN (SELECT last_value FROM "+sequence+
+			") AND (SELECT seqmax FROM pg_catalog.pg_sequence WHERE seqincrement > 0 AND seqrelid = "+ts.at(2)+"::regclass)")
+	}
+}
+
 func (p *plan) alterIdentity(o *sdk.Object, c sdk.Part, old sdk.Attrs) {
 	a, column := c.Attrs, "ALTER COLUMN "+quote(c.Name)
 	switch {
 	case a["identity"] == "" || identitySQL(a) == identitySQL(old):
 	case old["identity"] == "":
-		p.alterAll(o, column+" ADD "+identitySQL(a), "")
-		if a["identity increment"] == "" || a["identity increment"][0] != '-' {
-			p.add(sdk.PhaseCreate, "SELECT pg_catalog.setval(pg_catalog.pg_get_serial_sequence("+literal(nameOf(o))+", "+literal(c.Name)+"), max("+quote(c.Name)+
-				")) FROM "+nameOf(o)+" HAVING max("+quote(c.Name)+") >= "+cmp.Or(a["identity start"], "1"))
-		}
+		// The column may still own the sequence of a serial, which the new one must carry on from.
+		table, name := nameOf(o), quote(c.Name)
+		p.add(sdk.PhaseCreate, "DO "+dollarQuote("DECLARE old regclass := pg_catalog.pg_get_serial_sequence("+literal(table)+", "+literal(c.Name)+"); BEGIN ALTER TABLE "+table+" "+column+" ADD "+identitySQL(a)+
+			when(!strings.HasPrefix(a["identity increment"], "-"), "; PERFORM pg_catalog.setval(d.objid, v.at) FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attnum) = (d.refobjid, d.refobjsubid), "+
+				"(SELECT greatest(max("+name+"), pg_catalog.pg_sequence_last_value(old)) FROM "+table+") v(at) WHERE d.deptype = 'i' AND d.objid <> a.attrelid AND a.attrelid = "+literal(table)+
+				"::regclass AND a.attname = "+literal(c.Name)+" AND v.at >= "+cmp.Or(a["identity start"], "1"))+"; END"))
 	default:
 		p.alterAll(o, column+" SET GENERATED "+a["identity"]+" SET "+strings.Join(sequenceOptions(a, "identity ", true), " SET "), boundsHazard(a, old, "identity "))
 	}

@@ -9,6 +9,9 @@ import (
 )
 
 func commentSubject(p *plan, o *sdk.Object) string {
+	if o.ID.Kind == kindIdentityComment {
+		return identitySequence
+	}
 	if o.ID.Kind == kindColumnComment {
 		return "COLUMN " + p.table(o) + "." + quote(o.ID.Name)
 	}
@@ -112,7 +115,15 @@ func alterIndex(p *plan, want, have *sdk.Object) bool {
 	return true
 }
 
-func dropIndex(o *sdk.Object) string { return when(o.Hints[hintConstraint] == "", "DROP "+subject(o)) }
+func dropIndex(o *sdk.Object) string {
+	if o.Hints[hintFromParent] != "" { // it stays, and loses what it has of its own
+		p, plain := &plan{}, &sdk.Object{ID: o.ID}
+		p.settleIndex(plain, o.Attrs)
+		p.comment(plain, o.Attrs["comment"])
+		return joinSteps(p.Steps)
+	}
+	return when(o.Hints[hintConstraint] == "", "DROP "+subject(o))
+}
 
 func createTrigger(p *plan, o *sdk.Object) {
 	p.add(sdk.PhaseLink, "CREATE "+when(o.Attrs["constraint"] != "", "CONSTRAINT ")+"TRIGGER "+quote(o.ID.Name)+" "+o.Attrs["event"]+" ON "+p.table(o)+" "+o.Attrs["action"])
@@ -151,7 +162,8 @@ func createStatistics(p *plan, o *sdk.Object) {
 	}
 }
 
-// createView leaves a materialized view unfilled, as its tables may still be empty.
+// createView leaves a materialized view unfilled, as its tables may still be empty, unless it
+// takes the place of a filled one.
 func createView(p *plan, o *sdk.Object) { p.defineView(o, "CREATE ") }
 
 func (p *plan) defineView(o *sdk.Object, verb string) {
@@ -160,7 +172,7 @@ func (p *plan) defineView(o *sdk.Object, verb string) {
 		names[i] = c.Name
 	}
 	p.add(sdk.PhaseCreate, verb+relationWord(o.ID.Kind)+" "+p.table(o)+clause(" (", quoteAll(names), ")")+storageSQL(o)+
-		" AS "+cmp.Or(o.Hints[hintQuery], o.Attrs["query"])+when(o.ID.Kind == kindMaterialized, " WITH NO DATA"))
+		" AS "+cmp.Or(o.Hints[hintQuery], o.Attrs["query"])+when(o.ID.Kind == kindMaterialized && (o.Hints[hintFilled] == "" || p.showing), " WITH NO DATA"))
 	for _, c := range o.Parts {
 		if c.Attrs["default"] != "" {
 			p.alterOnly(o, setDefault(c), "")

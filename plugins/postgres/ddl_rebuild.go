@@ -20,6 +20,11 @@ func (p *plan) rebuild(want, have *sdk.Object, what string) {
 		p.byHand(want, what+" cannot change in a table that inherits, or is inherited from")
 		return
 	}
+	publications := listHint(have, hintPublished, 2)
+	if slices.ContainsFunc(publications, func(entry []string) bool { return entry[1] != "" }) {
+		p.byHand(want, what+" cannot change while a publication filters its rows or columns")
+		return
+	}
 	const aside = "caisson_rebuild"
 	name, old, block := nameOf(want), aside+"."+quote(want.ID.Table), &plan{}
 	if parent := want.Attrs["partition of"]; parent != "" {
@@ -37,10 +42,10 @@ func (p *plan) rebuild(want, have *sdk.Object, what string) {
 			}
 		}
 	}
-	detach := func(parent string) func(child, _ string) string {
+	leave := func(parent string) func(child, _ string) string {
 		return func(child, _ string) string { return "ALTER TABLE " + parent + " DETACH PARTITION " + child }
 	}
-	each(children, !repartition, detach(name))
+	each(children, !repartition, leave(name))
 	block.add(0, "CREATE SCHEMA "+aside)
 	block.add(0, "ALTER TABLE "+name+" SET SCHEMA "+aside)
 	block.createDetached(want)
@@ -65,10 +70,13 @@ func (p *plan) rebuild(want, have *sdk.Object, what string) {
 		return "ALTER TABLE " + name + " ATTACH PARTITION " + child + " " + bound
 	})
 	// The partitions' own repairs then attach the new ones, and drop the old.
-	each(wanted, repartition, detach(name))
-	each(children, repartition, detach(old))
+	each(wanted, repartition, leave(name))
+	each(children, repartition, leave(old))
 	block.attachNew(want)
 	block.add(0, "DROP TABLE "+old)
+	for _, entry := range publications {
+		block.add(0, "ALTER PUBLICATION "+quote(entry[0])+" ADD TABLE "+name)
+	}
 	block.add(0, "DROP SCHEMA "+aside)
 	p.risk(sdk.PhaseCreate, "DO "+dollarQuote("BEGIN "+joinSteps(block.Steps)+"; END"),
 		"copies the rows into a new table, to change "+what+"; grants, indexes and whatever else this check does not cover go with the old one")

@@ -51,6 +51,12 @@ func boundsHazard(want, have sdk.Attrs, prefix string) string {
 }
 
 func createSequence(p *plan, o *sdk.Object) {
+	if o.Hints[hintIdentityName] != "" && !p.showing {
+		// An identity that is about to become a serial has the name, and the counter to carry on from.
+		aside := "caisson_" + o.Hints[hintIdentityName]
+		p.risk(sdk.PhaseCreate, "ALTER "+subject(o)+" RENAME TO "+aside, "renames the sequence of an identity column")
+		defer p.add(sdk.PhaseCreate, "SELECT pg_catalog.setval("+literal(nameOf(o))+", last_value, is_called) FROM "+quote(o.ID.Schema)+"."+aside)
+	}
 	p.add(sdk.PhaseCreate, "CREATE "+when(o.Hints[hintUnlogged] != "", "UNLOGGED ")+"SEQUENCE "+p.ifAbsent()+p.table(o)+" AS "+o.Attrs["type"]+
 		clause(" ", strings.Join(sequenceOptions(o.Attrs, "", false), " "), ""))
 }

@@ -177,7 +177,7 @@ func alterTable(p *plan, want, have *sdk.Object) bool {
 	a, old := want.Attrs, have.Attrs
 	moved := a["partition of"] != old["partition of"] || a["partition bound"] != old["partition bound"]
 	if moved && old["partition of"] != "" {
-		p.risk(sdk.PhaseRemove, "ALTER TABLE "+old["partition of"]+" DETACH PARTITION "+nameOf(have), "takes the partition's rows out of its parent")
+		p.risk(sdk.PhaseRemove, detach(have, a["partition of"] == ""), "takes the partition's rows out of its parent")
 	}
 	if a["of type"] != old["of type"] && old["of type"] != "" {
 		p.alterAll(want, "NOT OF", "")
@@ -192,7 +192,17 @@ func alterTable(p *plan, want, have *sdk.Object) bool {
 	if moved || a["of type"] != old["of type"] {
 		again := *want
 		again.Attrs = sdk.Attrs{"partition of": when(moved, a["partition of"]), "partition bound": a["partition bound"], "of type": a["of type"]}
-		p.attach(&again)
+		first := len(p.Steps)
+		if a["partition of"] == "" || old["partition of"] != "" {
+			p.attach(&again)
+		} else {
+			// The parent would take over the table's like indexes and checks, which then could not be dropped.
+			p.attachNew(&again)
+			p.Displaces = append(p.Displaces, kindIndex, kindConstraint, kindTrigger)
+			for i := first; i < len(p.Steps); i++ {
+				p.Steps[i].Hazard = "shows the table's rows in its parent, whose indexes and constraints replace its own"
+			}
+		}
 	}
 	switch {
 	case a["partition by"] != old["partition by"]:
@@ -204,6 +214,17 @@ func alterTable(p *plan, want, have *sdk.Object) bool {
 	// on each other, and alterColumns has marked those.
 	slices.SortStableFunc(p.Steps, func(x, y sdk.Step) int { return rank(x.Hazard == "") - rank(y.Hazard == "") })
 	return true
+}
+
+// detach, if it is for good, also drops what came from the parent, and would now stay as the table's own.
+func detach(o *sdk.Object, forGood bool) string {
+	sql, table := "ALTER TABLE "+o.Attrs["partition of"]+" DETACH PARTITION "+nameOf(o), literal(nameOf(o))+"::regclass"
+	if !forGood {
+		return sql
+	}
+	return "DO " + dollarQuote("DECLARE one text; drops text[] := ARRAY(SELECT format('ALTER TABLE %s DROP CONSTRAINT IF EXISTS %I', "+table+", conname) FROM pg_catalog.pg_constraint"+
+		" WHERE conrelid = "+table+" AND contype <> 'n' AND (NOT conislocal OR conparentid <> 0)) || ARRAY(SELECT 'DROP INDEX IF EXISTS ' || indexrelid::regclass FROM pg_catalog.pg_index"+
+		" JOIN pg_catalog.pg_inherits ON inhrelid = indexrelid WHERE indrelid = "+table+"); BEGIN "+sql+"; FOREACH one IN ARRAY drops LOOP EXECUTE one; END LOOP; END")
 }
 
 func splitList(list string) (items []string) {

@@ -55,7 +55,7 @@ func (s *Selection) checkRefs() error {
 	for _, ref := range s.refs() {
 		var err error
 		switch name := (sdk.TableName{Schema: ref.Schema, Name: ref.Table}); {
-		case has[name]:
+		case has[name], ref.Ignored && s.inTarget(name):
 		case ref.Table == "":
 			err = s.absent(ref, "schema", ref.Schema, s.source.Schemas)
 		default:
@@ -66,6 +66,15 @@ func (s *Selection) checkRefs() error {
 		}
 	}
 	return nil
+}
+
+// inTarget reports whether the target has what a schema or table of that name would be routed to.
+func (s *Selection) inTarget(name sdk.TableName) bool {
+	if name.Name == "" {
+		return slices.Contains(s.target.Schemas, s.task.Router.Schema(name.Schema))
+	}
+	name.Schema, name.Name = s.task.Router.Table(name.Schema, name.Name)
+	return slices.ContainsFunc(s.target.Relations, func(r sdk.Relation) bool { return r.Table == name })
 }
 
 // CheckColumns reports the entries of ignore_cols and col_map that name no column of a plan.

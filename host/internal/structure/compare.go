@@ -75,6 +75,9 @@ func newComparer(ctx context.Context, s *session.Session, writes bool) (_ *compa
 		c.checkers = append(c.checkers, checker)
 	}
 	superuser := c.ends.Source.Listing.Superuser && c.ends.Target.Listing.Superuser
+	if !superuser && s.Task.Filter.AllStructures() && !slices.Contains(s.Task.Check.IgnoreKinds, "rbac") && s.Task.Source.Path == "" {
+		s.Log.Info("owners and grants are left out, as the accounts are not both superusers")
+	}
 	for _, group := range allGroups {
 		if s.Task.Filter.Structure(string(group)) && (group != sdk.GroupAccess || !s.Task.Filter.AllStructures() || superuser) {
 			c.groups = append(c.groups, group)
@@ -95,7 +98,8 @@ func (c *comparer) compare(ctx context.Context) (*comparison, error) {
 	counterparts := c.ends.Counterparts(c.ends.Target.Listing)
 	var target sdk.Catalog
 	group, groupCtx := errgroup.WithContext(ctx)
-	if c.source == nil {
+	first := c.source == nil
+	if first {
 		group.Go(func() error { return c.readSource(groupCtx) })
 	}
 	group.Go(func() (err error) {
@@ -107,6 +111,11 @@ func (c *comparer) compare(ctx context.Context) (*comparison, error) {
 	}
 	target.Objects = slices.DeleteFunc(target.Objects, func(o sdk.Object) bool { return isSchema(o) && c.vacated[o.ID.Schema] })
 	result := pair(*c.source, target, counterparts)
+	for _, kind := range c.Task.Check.IgnoreKinds {
+		if first && kind != string(sdk.GroupAccess) && !result.has(kind) {
+			c.Log.Warn("the ignored kind " + kind + " matches no object; a kind is the first word of a key, such as trigger")
+		}
+	}
 	result.overlook(c.Task.Check)
 	return result, c.judge(ctx, result.entries)
 }

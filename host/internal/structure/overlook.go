@@ -17,6 +17,12 @@ func isOneOf(id sdk.ObjectID, kinds []string) bool {
 	return slices.ContainsFunc(kinds, func(kind string) bool { return id.Kind == kind || strings.HasPrefix(id.Kind, kind+".") })
 }
 
+func (c *comparison) has(kind string) bool {
+	kinds := []string{kind}
+	return slices.ContainsFunc(c.entries, func(e *entry) bool { return isOneOf(e.id, kinds) }) ||
+		slices.ContainsFunc(c.unread, func(id sdk.ObjectID) bool { return isOneOf(id, kinds) })
+}
+
 // overlook makes the source want what the target has, in all that the task ignores. Checkers then
 // see no difference there, and a repair that must restate or remake such a thing keeps it.
 func (c *comparison) overlook(opts task.Check) {

@@ -12,7 +12,7 @@ import (
 
 func (c *comparer) readSource(ctx context.Context) error {
 	catalog, err := c.ends.Source.ReadCatalog(ctx, sdk.Scope{
-		Schemas: c.ends.Schemas, Tables: c.ends.Tables(), Groups: c.groups, Routes: c.ends.Routes,
+		Schemas: c.ends.Schemas, Tables: c.ends.Tables(), Groups: c.groups, Routes: c.ends.Routes, Optional: c.Task.Check.IgnoreKinds,
 	})
 	if err != nil {
 		return err
@@ -80,9 +80,10 @@ func (c *comparer) readTarget(ctx context.Context, counterparts selection.Counte
 	schemas := slices.AppendSeq(slices.Collect(maps.Keys(counterparts.Schemas)), maps.Keys(landings))
 	slices.Sort(schemas)
 	catalog, err := c.ends.Target.ReadCatalog(ctx, sdk.Scope{
-		Schemas: slices.Compact(schemas),
-		Tables:  slices.SortedFunc(maps.Keys(counterparts.Tables), selection.Compare),
-		Groups:  c.groups,
+		Schemas:  slices.Compact(schemas),
+		Tables:   slices.SortedFunc(maps.Keys(counterparts.Tables), selection.Compare),
+		Groups:   c.groups,
+		Optional: c.Task.Check.IgnoreKinds,
 	})
 	// Whatever else lives in a schema that a table is only sent to is none of this task's business.
 	foreign := func(id sdk.ObjectID) bool {
