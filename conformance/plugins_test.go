@@ -139,8 +139,14 @@ func TestStructcheck(t *testing.T) {
 }
 
 func TestLua(t *testing.T) {
-	for _, script := range []string{"", `seen = (seen or 0) + 1; if opt == "insert" then after.seen = seen; after.label = tb end`} {
+	for _, script := range []string{"", `seen = (seen or 0) + 1; if row_type == "insert" then after.seen = seen; after.label = tb end`} {
 		settings := map[string]json.RawMessage{"script": json.RawMessage(strconv.Quote(script))}
 		certify(t, conformance.Subject{Native: lua.Plugin(), Settings: settings}, "errors/wrong-password", "errors/no-secret")
 	}
+}
+
+func TestMask(t *testing.T) {
+	t.Parallel()
+	settings := map[string]json.RawMessage{"key": []byte(`"a key of enough length"`), "pseudonymize": []byte(`["*"]`)}
+	certify(t, conformance.Subject{Path: harness.Module(t, "mask"), Settings: settings}, "errors/wrong-password")
 }

@@ -79,27 +79,46 @@ type request struct {
 	Text      []byte
 	CacheDir  string
 	InProcess bool
+	// Try is the number of rows to show, in place of running the task.
+	Try int
 }
 
 // RunFile runs the task in a .toml or .ini file.
 func (h *Host) RunFile(ctx context.Context, path string) (Result, error) {
-	file, err := os.Open(path)
-	var text []byte
+	return h.startFile(ctx, request{Name: path})
+}
+
+// TryFile prints the first rows of each table that a task would read, before and after its
+// transforms. It does not connect to the target.
+func (h *Host) TryFile(ctx context.Context, path string, rows int) error {
+	if rows < 1 {
+		return sdk.Errorf(sdk.CodeConfig, "the number of rows must be 1 or more")
+	}
+	_, err := h.startFile(ctx, request{Name: path, Try: rows})
+	return err
+}
+
+func (h *Host) startFile(ctx context.Context, req request) (Result, error) {
+	file, err := os.Open(req.Name)
 	if err == nil {
 		defer file.Close()
-		text, err = io.ReadAll(io.LimitReader(file, task.MaxFileSize+1))
+		req.Text, err = io.ReadAll(io.LimitReader(file, task.MaxFileSize+1))
 	}
 	if err != nil {
 		return Result{}, sdk.Errorf(sdk.CodeConfig, "read the task file: %v", err)
 	}
-	return h.Run(ctx, path, text)
+	return h.start(ctx, req)
 }
 
 // Run runs a task. Messages call it name, whose extension gives the syntax of text. Paths in it
 // are relative to the working directory. An error is an [*sdk.Error].
 func (h *Host) Run(ctx context.Context, name string, text []byte) (Result, error) {
-	req := request{Name: name, Text: text, CacheDir: cmp.Or(h.CacheDir, defaultCacheDir()), InProcess: h.InProcess}
-	t, err := task.Parse(name, text, os.LookupEnv)
+	return h.start(ctx, request{Name: name, Text: text})
+}
+
+func (h *Host) start(ctx context.Context, req request) (Result, error) {
+	req.CacheDir, req.InProcess = cmp.Or(h.CacheDir, defaultCacheDir()), h.InProcess
+	t, err := task.Parse(req.Name, req.Text, os.LookupEnv)
 	if err != nil {
 		return Result{}, classify(err)
 	}

@@ -6,11 +6,13 @@ import (
 
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/preview"
 	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/snapshot"
 	"github.com/caisson-dts/caisson/host/internal/structure"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/host/internal/watch"
+	"github.com/caisson-dts/caisson/sdk"
 )
 
 // runner is the process that a task runs in.
@@ -35,13 +37,17 @@ func (h *Host) run(ctx context.Context, t *task.Task, req request, r runner) (re
 	}
 	defer loader.Close()
 	s := &session.Session{Task: t, Loader: loader, Log: log, Stdout: r.stdout}
-	switch t.Job {
-	case task.StructCopy:
+	switch job := t.Job; {
+	case req.Try > 0 && (job == task.StructCopy || job == task.StructCheck):
+		err = sdk.Errorf(sdk.CodeConfig, "%s is a %s, which reads no rows; try a task with extract_type snapshot", t.File, job)
+	case req.Try > 0:
+		err = preview.Show(ctx, s, req.Try)
+	case job == task.StructCopy:
 		err = structure.Copy(ctx, s)
-	case task.StructCheck:
+	case job == task.StructCheck:
 		counts, checkErr := structure.Check(ctx, s)
 		result.Differs, err = counts.Differs(), checkErr
-	case task.RowCopy, task.RowDiscard:
+	default:
 		result.Rows, err = snapshot.Copy(ctx, s)
 	}
 	if err != nil && ctx.Err() != nil {

@@ -145,6 +145,7 @@ type WriteResult struct {
 // Transformer rewrites rows between the router and the target.
 type Transformer interface {
 	// Transform writes none, one or many rows to out for each row of in, keeping their order.
-	// It ignores [BatchWriter.Full]. One instance sees every row of the task.
+	// It ignores [BatchWriter.Full]. One instance sees every row of the task, unless the task asks
+	// for several. An error from Close is logged as a warning.
 	Transform(ctx context.Context, in *Batch, out *BatchWriter) error
 }

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 )
 
 // The table is sysbench's: two integers and two strings of random digits, about 190 bytes a row.
@@ -51,4 +53,16 @@ func copyMySQL(t *track) ([]runner, error) {
 			[]string{"mysql", "--batch", "--quick", "--skip-column-names", "-e", "SELECT * FROM sbtest", database},
 			[]string{"mysql", "--local-infile", "-e", "LOAD DATA LOCAL INFILE '/dev/stdin' INTO TABLE sbtest", database})),
 	}, err
+}
+
+func copyThroughLua(t *track) ([]runner, error) {
+	base, err := t.sysbench()
+	if err == nil {
+		err = os.WriteFile(filepath.Join(t.dir, "one.lua"), []byte("after.k = after.k + 1"), 0o600)
+	}
+	scripted := base.as("caisson with a one-column script", t.caisson(t.task(`processor.lua_code_file = "one.lua"`).CopyRows()))
+	if err == nil {
+		scripted.after, err = t.agreeOn("SELECT count(*), sum(k + 1) FROM sbtest", "SELECT count(*), sum(k) FROM sbtest")
+	}
+	return []runner{scripted, base.as("caisson without it", t.caisson(t.task().CopyRows()))}, err
 }

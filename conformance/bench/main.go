@@ -25,6 +25,7 @@ type race struct {
 var races = []race{
 	{"copy postgres", servers.Postgres, 1.5, copyPostgres},
 	{"copy mysql", servers.MySQL, 1.5, copyMySQL},
+	{"lua postgres", servers.Postgres, 1.5, copyThroughLua},
 	{"structure postgres", servers.Postgres, 2, checkStructure},
 	{"structure mysql", servers.MySQL, 0.1, checkStructure},
 	{"scale postgres", servers.Postgres, 12, scaleStructure},

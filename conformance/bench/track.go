@@ -84,8 +84,10 @@ func (s side) exec(scripts ...string) error {
 }
 
 // agree returns a check that a query gives the same on the target as it does now on the source.
-func (t *track) agree(query string) (func() error, error) {
-	want, err := t.source.Query(context.Background(), query)
+func (t *track) agree(query string) (func() error, error) { return t.agreeOn(query, query) }
+
+func (t *track) agreeOn(ofSource, query string) (func() error, error) {
+	want, err := t.source.Query(context.Background(), ofSource)
 	return func() error {
 		got, err := t.target.Query(context.Background(), query)
 		if err == nil && fmt.Sprint(got) != fmt.Sprint(want) {

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/caisson-dts/caisson/host"
 	"github.com/caisson-dts/caisson/lua"
+	"github.com/caisson-dts/caisson/plugins/mask"
 	"github.com/caisson-dts/caisson/plugins/mysql"
 	"github.com/caisson-dts/caisson/plugins/postgres"
 	"github.com/caisson-dts/caisson/plugins/sqlite"
@@ -14,6 +15,7 @@ import (
 func bundled() []host.Plugin {
 	plugins := []host.Plugin{{Native: lua.Plugin()}} // built in: as a guest it would be ten times slower
 	for _, p := range []sdk.Plugin{
+		mask.Plugin(),
 		mysql.Plugin(),
 		postgres.Plugin(),
 		sqlite.Plugin(),

@@ -53,7 +53,7 @@ Exit codes: 0 done or consistent, 1 failed, 2 bad usage or task file, 3 differen
 	flags.BoolVar(&showVersion, "versions", false, "")
 	flags.Lookup("versions").Hidden = true
 	root.PersistentFlags().BoolVar(&a.host.InProcess, "in-process", false, "run the bundled plugins with no sandbox, to debug or measure")
-	root.AddCommand(a.runCommand(), a.checkCommand(), a.demoCommand(), &cobra.Command{
+	root.AddCommand(a.runCommand(), a.checkCommand(), a.tryCommand(), a.demoCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Example: "  caisson version", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return printVersion(command) },
 	})
@@ -77,4 +77,20 @@ func (a *app) runCommand() *cobra.Command {
 			return err
 		}),
 	}
+}
+
+func (a *app) tryCommand() *cobra.Command {
+	var rows int
+	command := &cobra.Command{
+		Use:     "try FILE",
+		Short:   "Show a few source rows before and after a task's transforms, writing nothing",
+		Example: "  caisson try copy.toml\n  caisson try --rows 10 copy.toml",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.runs(func(ctx context.Context, args []string) error {
+			a.announceMode()
+			return a.host.TryFile(ctx, args[0], rows)
+		}),
+	}
+	command.Flags().IntVar(&rows, "rows", 3, "show `N` rows of each table")
+	return command
 }

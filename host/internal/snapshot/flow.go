@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/transform"
 	"github.com/caisson-dts/caisson/sdk"
 	"github.com/caisson-dts/caisson/sdk/abi"
 )
@@ -16,6 +17,8 @@ import (
 const (
 	batchRows  = 50_000
 	batchBytes = 2 << 20
+	// transformRows leaves a script milliseconds for each row, within the default time for a call.
+	transformRows = 10_000
 )
 
 type chunk struct {
@@ -46,7 +49,7 @@ func (c *copier) flow(ctx context.Context) error {
 	close(chunks)
 
 	writers := c.parallel(c.ends.Target, c.Task.Target, c.Task.Write.Parallel)
-	free := make(chan *load, len(c.readers)+writers+2)
+	free := make(chan *load, len(c.readers)+len(c.chains)+writers+2)
 	for range cap(free) {
 		free <- new(load)
 	}
@@ -66,10 +69,21 @@ func (c *copier) flow(ctx context.Context) error {
 		close(filled)
 	}()
 	ready := filled
-	if c.chain != nil {
+	if c.chains != nil {
 		transformed := make(chan *load, cap(free))
 		ready = transformed
-		group.Go(func() error { return c.transformLoads(ctx, filled, transformed) })
+		var transforming sync.WaitGroup
+		for _, chain := range c.working() {
+			transforming.Add(1)
+			group.Go(func() error {
+				defer transforming.Done()
+				return transformLoads(ctx, chain, filled, transformed)
+			})
+		}
+		go func() {
+			transforming.Wait()
+			close(transformed)
+		}()
 	}
 	for i := range writers {
 		group.Go(func() error { return c.writeLoads(ctx, i == 0, ready, free) })
@@ -79,6 +93,9 @@ func (c *copier) flow(ctx context.Context) error {
 
 func (c *copier) bounds() abi.BatchBounds {
 	bounds := abi.BatchBounds{MaxRows: batchRows, MaxBytes: batchBytes}
+	if c.chains != nil {
+		bounds.MaxRows = transformRows
+	}
 	// ape-dts's batch sizes suit its INSERTs, and would only slow a bulk load down.
 	for _, asked := range []int{c.Task.Read.BatchSize, c.Task.Write.BatchSize} {
 		if asked > 0 && !c.Task.INI {
@@ -147,10 +164,17 @@ func (c *copier) fill(ctx context.Context, reader *plugin.Instance, bounds abi.B
 	return done, c.read.wait(ctx, l.rows, len(l.buf))
 }
 
-func (c *copier) transformLoads(ctx context.Context, filled <-chan *load, transformed chan<- *load) (err error) {
-	defer close(transformed)
+// working returns the chains that may run side by side.
+func (c *copier) working() []*transform.Chain {
+	if c.inOrder {
+		return c.chains[:min(1, len(c.chains))]
+	}
+	return c.chains
+}
+
+func transformLoads(ctx context.Context, chain *transform.Chain, filled <-chan *load, transformed chan<- *load) (err error) {
 	for l := range filled {
-		if l.buf, err = c.chain.Apply(ctx, l.buf, &l.batch); err != nil {
+		if l.buf, err = chain.Apply(ctx, l.buf, &l.batch); err != nil {
 			return err
 		}
 		l.rows = l.batch.Len()

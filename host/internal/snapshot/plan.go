@@ -78,12 +78,12 @@ func (c *copier) planRead(ctx context.Context, read sdk.Selection, chunkRows int
 func (c *copier) planWrite(ctx context.Context, t *table, alone bool) (err error) {
 	t.options = sdk.WriteOptions{Replace: c.Task.Write.Replace, SkipForeignKeys: c.Task.Write.DisableForeignKeyChecks}
 	req := sdk.PrepareRequest{Shape: *t.routed, Formats: t.Formats}
-	if c.chain != nil {
+	if c.chains != nil {
 		req = sdk.PrepareRequest{Shape: sdk.Shape{Table: t.routed.Table, Engine: t.routed.Engine}}
 	}
 	t.target, err = c.ends.Target.PrepareWrite(ctx, req)
 	switch {
-	case err != nil && c.chain != nil && sdk.AsError(err).Code == sdk.CodeNotFound:
+	case err != nil && c.chains != nil && sdk.AsError(err).Code == sdk.CodeNotFound:
 		return nil // a transform may send the rows elsewhere
 	case err != nil:
 		return err
@@ -94,7 +94,7 @@ func (c *copier) planWrite(ctx context.Context, t *table, alone bool) (err error
 	// In an empty table a clash is between two rows of the copy, and replacing would lose one. That
 	// must be asked for, and only where the source's key does not already rule it out.
 	mayClash := !alone || len(t.Shape.Key) == 0
-	if c.chain == nil && (t.target.Keyless || t.target.Empty && (!c.Task.Write.ReplaceSet || !mayClash)) {
+	if c.chains == nil && (t.target.Keyless || t.target.Empty && (!c.Task.Write.ReplaceSet || !mayClash)) {
 		t.options.Replace = false
 	}
 	if t.options.Replace {

@@ -28,8 +28,9 @@ const maxDefaultParallel = 8
 // copier is one run.
 type copier struct {
 	*session.Session
-	ends  *session.Ends
-	chain *transform.Chain
+	ends *session.Ends
+	// chains are the copies of the transforms. There is none for a task without any.
+	chains []*transform.Chain
 	// readers share the snapshot. The first is the leader, the source's own instance.
 	readers []*plugin.Instance
 	tables  []*table
@@ -47,10 +48,16 @@ type copier struct {
 func Copy(ctx context.Context, s *session.Session) (rows int64, err error) {
 	started := time.Now()
 	c := &copier{Session: s, wasEmpty: map[sdk.TableName]bool{}, read: newThrottle(s.Task.Source), write: newThrottle(s.Task.Target)}
-	if c.chain, err = transform.Open(ctx, s); err != nil {
-		return 0, err
+	for range s.Task.TransformCopies {
+		chain, err := transform.Open(ctx, s)
+		if err != nil {
+			return 0, err
+		}
+		if chain != nil {
+			defer chain.Close()
+			c.chains = append(c.chains, chain)
+		}
 	}
-	defer c.chain.Close()
 	needs := session.Needs{Source: []sdk.Role{sdk.RoleReadRows}}
 	if s.Task.Job != task.RowDiscard {
 		needs.Target, needs.Writes = []sdk.Role{sdk.RoleWriteRows}, true
@@ -63,7 +70,7 @@ func Copy(ctx context.Context, s *session.Session) (rows int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	c.inOrder = c.chain != nil
+	c.inOrder = len(c.chains) == 1
 	defer c.closeJoiners()
 	if err := c.begin(ctx, reads); err != nil {
 		return 0, err
@@ -82,6 +89,7 @@ func Copy(ctx context.Context, s *session.Session) (rows int64, err error) {
 	} else if err != nil {
 		return c.progress.written.Load(), err
 	}
+	transform.Finish(s.Log, c.chains...)
 	c.report(time.Since(started))
 	return c.progress.written.Load(), nil
 }
@@ -147,7 +155,7 @@ func (c *copier) report(took time.Duration) {
 	switch {
 	case c.ends.Target == nil:
 		text = "read and discarded " + text
-	case c.chain != nil:
+	case c.chains != nil:
 		text = fmt.Sprintf("read %s, and wrote %d after the transforms", text, written)
 	default:
 		text = "copied " + text

@@ -69,7 +69,7 @@ func (w *writer) try(ctx context.Context, l *load) (err error) {
 		}
 	}
 	options := l.options
-	if w.chain != nil && options.Replace && !w.Task.Write.ReplaceSet {
+	if w.chains != nil && options.Replace && !w.Task.Write.ReplaceSet {
 		if options.Replace, err = w.hadRows(ctx, l.batch.Shapes()); err != nil {
 			return err
 		}

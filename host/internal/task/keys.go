@@ -160,6 +160,7 @@ var keys = slices.Concat(
 	),
 	section("processor", nil,
 		plain("lua_code_file", text, "", used),
+		plain("parallel_size", number, "1", used).within(1, maxParallel),
 		plain("plugins", list, "", used),
 	),
 	section("checker", nil,

@@ -146,6 +146,7 @@ func (d *document) readPlugins(t *Task) (err error) {
 	}
 	if t.Job.readsRows() {
 		t.LuaFile = d.text("[processor] lua_code_file")
+		t.TransformCopies = d.number("[processor] parallel_size")
 		t.Transforms, err = d.pluginNames("[processor] plugins")
 	} else if t.Job == StructCheck {
 		t.Checkers, err = d.pluginNames("[checker] plugins")

@@ -46,10 +46,11 @@ type Task struct {
 	Runtime Runtime
 	Limits  Limits
 
-	LuaFile    string            // [processor] lua_code_file; empty for structure jobs
-	Transforms []string          // [processor] plugins; empty for structure jobs
-	Checkers   []string          // [checker] plugins
-	Plugins    map[string]Plugin // [plugins.NAME], by NAME in lower case
+	LuaFile         string            // [processor] lua_code_file; empty for structure jobs
+	Transforms      []string          // [processor] plugins; empty for structure jobs
+	TransformCopies int               // [processor] parallel_size
+	Checkers        []string          // [checker] plugins
+	Plugins         map[string]Plugin // [plugins.NAME], by NAME in lower case
 }
 
 // Read tunes the reading of rows. Zero leaves the choice to the host.

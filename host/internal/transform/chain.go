@@ -4,6 +4,7 @@ package transform
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/session"
@@ -65,11 +66,31 @@ func (c *Chain) Apply(ctx context.Context, buf []byte, batch *sdk.Batch) (_ []by
 	return buf, nil
 }
 
-// Close frees the instances. A nil Chain has none.
-func (c *Chain) Close() {
-	if c != nil {
-		for _, stage := range c.stages {
-			_ = stage.Close() // a transform holds nothing that could be lost
+// Finish closes the copies of a chain that has seen every row. What a transform says then is
+// logged if every copy says it, since each has seen only some rows.
+func Finish(log *slog.Logger, chains ...*Chain) {
+	said := map[string]int{}
+	for _, c := range chains {
+		for _, err := range c.close() {
+			if said[err.Error()]++; said[err.Error()] == len(chains) {
+				log.Warn(err.Error())
+			}
 		}
 	}
+}
+
+// Close frees the instances. A nil Chain has none.
+func (c *Chain) Close() { c.close() }
+
+func (c *Chain) close() (complaints []error) {
+	if c == nil {
+		return nil
+	}
+	for _, stage := range c.stages {
+		if err := stage.Close(); err != nil {
+			complaints = append(complaints, err)
+		}
+	}
+	c.stages = nil
+	return complaints
 }
