@@ -1,6 +1,7 @@
 package lua
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -102,7 +103,10 @@ func (c *layouts) variant(lay *layout, changes *reshaping) *sdk.Shape {
 }
 
 func (r *reshaping) applyTo(from *sdk.Shape) *sdk.Shape {
-	shape := &sdk.Shape{Table: r.table, Engine: from.Engine, Columns: slices.Clone(from.Columns)}
+	shape := &sdk.Shape{Table: r.table, Origin: from.Origin, Engine: from.Engine, Columns: slices.Clone(from.Columns)}
+	if r.table != from.Table {
+		shape.Origin = cmp.Or(from.Origin, from.Table)
+	}
 	if !r.keyless {
 		shape.Key = from.Key
 	}
@@ -110,6 +114,9 @@ func (r *reshaping) applyTo(from *sdk.Shape) *sdk.Shape {
 		column := sdk.Column{Name: c.name, Type: c.typ, Charset: c.charset}
 		if c.typ == sdk.TypeFloat {
 			column.Size = 64
+		}
+		if c.at < len(from.Columns) {
+			column.Origin = from.Columns[c.at].Origin
 		}
 		switch {
 		case c.at >= len(shape.Columns):

@@ -1,7 +1,6 @@
 package sdk
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 )
@@ -19,8 +18,6 @@ const (
 	// shapeCacheLen bounds what a Batch or a BatchWriter remembers between batches.
 	shapeCacheLen = 4096
 )
-
-var le = binary.LittleEndian
 
 // Batch reads one flat buffer of ordered rows. The zero Batch is empty, and reusing one with
 // [Batch.Reset] makes equal shapes come back as the same pointer, as a rule, so that a plugin

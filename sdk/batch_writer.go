@@ -85,6 +85,18 @@ func (w *BatchWriter) Pass(b *Batch) {
 	w.count++
 }
 
+// AddEncoded writes an insert whose cells are already as docs/abi.md lays them out. It is for a
+// reader whose server sends nearly that, and saves a call for each cell. The host checks them.
+func (w *BatchWriter) AddEncoded(shape *Shape, cells []byte) {
+	if shape != w.last {
+		w.use(shape)
+	}
+	size := rowHeaderLen + len(cells)
+	w.buf = append(w.buf, byte(size), byte(size>>8), byte(size>>16), byte(size>>24), byte(w.lastAt), byte(w.lastAt>>8), byte(Insert), hasAfter)
+	w.buf = append(w.buf, cells...)
+	w.count++
+}
+
 // BeginInsert starts a row. Call [BatchWriter.Cell] for each column, then [BatchWriter.EndRow].
 func (w *BatchWriter) BeginInsert(shape *Shape) { w.begin(shape, Insert, hasAfter) }
 

@@ -14,6 +14,8 @@ func (t TableName) String() string { return t.Schema + "." + t.Name }
 // in some rows only, and a SQLite column can hold values of any type.
 type Shape struct {
 	Table TableName `json:"table"`
+	// Origin is the table's name in the source, if the router or a transform has changed it.
+	Origin TableName `json:"origin,omitzero"`
 	// Engine names the connector that read the rows, and so the dialect of [Column.Native].
 	Engine  string   `json:"engine,omitempty"`
 	Columns []Column `json:"columns"`
@@ -25,7 +27,9 @@ type Shape struct {
 // Column describes one cell of a row.
 type Column struct {
 	Name string `json:"name"`
-	Type Type   `json:"type"`
+	// Origin is its name in the source, if the router has changed it.
+	Origin string `json:"origin,omitempty"`
+	Type   Type   `json:"type"`
 	// Native is the engine's own full type, such as "numeric(10,2)". It is empty when a
 	// transform made or retyped the column.
 	Native string `json:"native,omitempty"`

@@ -144,6 +144,13 @@ func TestMaskKeepsJoins(t *testing.T) {
 		}
 		wantEqual(t, "a second run", first, p.to.Rows(t, all))
 
+		p.to.Exec(t, "DELETE FROM users; DELETE FROM orders; ALTER TABLE users RENAME TO people; ALTER TABLE people RENAME COLUMN email TO mail")
+		renamed := keyed(key, `"users.email"`).With(`router.col_map = [{db = "` + p.schema + `", tb = "users", col_map = {email = "mail"}}]`)
+		runScript(t, renamed, `if tb == "users" then tb = "people" end`).Want(0)
+		wantEqual(t, "renamed emails in the clear", [][]string{{"200", "0"}}, p.to.Rows(t, "SELECT count(*), count(CASE WHEN mail LIKE '%example%' THEN 1 END) FROM people"))
+		runScript(t, keyed(key, rules), `if tb == "users" then tb = "people"; after.mail, after.email = after.email, nil end`).Want(2, "if that is a rename")
+
+		harness.Run(t, p.task.With(`plugins.mask.redact = ["email"]`).CopyRows()).Want(2, "nothing uses this plugin")
 		harness.Run(t, keyed("short", rules).CopyRows()).Want(2, "16 characters")
 		harness.Run(t, keyed(key, `"orders.byuer"`).CopyRows()).Want(2, "no such column")
 	})

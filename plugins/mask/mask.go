@@ -70,7 +70,7 @@ func open(_ context.Context, cfg sdk.Config) (sdk.Instance, error) {
 func (m *masker) Close() error {
 	for _, r := range m.rules {
 		if !r.used && len(m.plans) > 0 {
-			return sdk.Errorf(sdk.CodeNotFound, "the rule %q matched no column of any row; if it is misspelt, that column was not masked", r.text)
+			return sdk.Errorf(sdk.CodeNotFound, "the rule %q matched no column of any row; if it is meant for one, that column was not masked", r.text)
 		}
 	}
 	return nil
@@ -86,6 +86,13 @@ func (m *masker) Transform(_ context.Context, in *sdk.Batch, out *sdk.BatchWrite
 		if plan == nil {
 			out.Pass(in)
 			continue
+		}
+		for i, cell := range row.After {
+			if cell.Kind == sdk.Absent && plan[i] != keep {
+				if err := refuseRename(&row, plan, i); err != nil {
+					return err
+				}
+			}
 		}
 		m.cells = append(append(m.cells[:0], row.Before...), row.After...)
 		for i := range m.cells {

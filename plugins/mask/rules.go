@@ -35,7 +35,7 @@ func parseRule(text string, do action) (*rule, error) {
 	parts, wild := []*regexp.Regexp{anything, anything}, []bool{true, true}
 	for rest, more := text, true; more; {
 		match := rulePart.FindStringSubmatch(rest)
-		if match == nil || len(parts) == 5 {
+		if match == nil || len(parts) == 5 || strings.Contains(match[3], ",") {
 			return nil, sdk.Errorf(sdk.CodeConfig, `[plugins.mask] has the rule %q; write "column", "table.column" or "schema.table.column"`, text)
 		}
 		pattern := regexp.QuoteMeta(match[1]+match[2]) + strings.ReplaceAll(regexp.QuoteMeta(match[3]), `\*`, ".*")
@@ -50,6 +50,22 @@ func parseRule(text string, do action) (*rule, error) {
 	return &rule{text: text, do: do, schema: parts[0], table: parts[1], column: parts[2], exact: !slices.Contains(wild, true)}, nil
 }
 
+func (r *rule) covers(t sdk.TableName) bool {
+	return t.Name != "" && r.schema.MatchString(t.Schema) && r.table.MatchString(t.Name)
+}
+
+// refuseRename stops at a row that lost a masked column and gained one that is not, since a script
+// may have moved the value there.
+func refuseRename(row *sdk.Row, plan []action, dropped int) error {
+	for i, c := range row.Shape.Columns {
+		if c.Native == "" && plan[i] == keep && row.After[i].Kind != sdk.Absent && row.Shape.Engine != "" {
+			return sdk.Errorf(sdk.CodeConfig, "an earlier transform dropped %s of %s, which is to be masked, and made %s, which is not; if that is a rename, add a rule for the new name, or else take the old one out of the rules",
+				row.Shape.Columns[dropped].Name, row.Shape.Table, c.Name)
+		}
+	}
+	return nil
+}
+
 func (m *masker) planFor(shape *sdk.Shape) ([]action, error) {
 	const mostPlans = 4096
 	if plan, ok := m.plans[shape]; ok {
@@ -57,12 +73,12 @@ func (m *masker) planFor(shape *sdk.Shape) ([]action, error) {
 	}
 	var plan []action
 	for _, r := range m.rules {
-		if !r.schema.MatchString(shape.Table.Schema) || !r.table.MatchString(shape.Table.Name) {
+		if !r.covers(shape.Table) && !r.covers(shape.Origin) {
 			continue
 		}
 		found := false
 		for i, c := range shape.Columns {
-			if r.column.MatchString(c.Name) {
+			if r.column.MatchString(c.Name) || c.Origin != "" && r.column.MatchString(c.Origin) {
 				if plan == nil {
 					plan = make([]action, len(shape.Columns))
 				}

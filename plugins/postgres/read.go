@@ -47,6 +47,7 @@ func (c *connector) Read(_ context.Context, req sdk.ReadRequest) (sdk.Cursor, er
 	for _, col := range req.Shape.Columns {
 		cur.decoders = append(cur.decoders, decoderFor(col))
 	}
+	cur.verbatim = !slices.ContainsFunc(cur.decoders, func(d decoder) bool { return d != asIs })
 	sql := selectRows(req.Shape, ch, req.Where)
 	if req.Format != "" {
 		sql = "COPY (" + sql + ") TO STDOUT" + copyOptions(req.Format)
@@ -60,6 +61,8 @@ type cursor struct {
 	decoders []decoder
 	format   string
 	binary   bool
+	// verbatim is set if no column needs decoding.
+	verbatim bool
 	started  bool
 	rows     int
 }
@@ -122,6 +125,9 @@ func (c *cursor) addRow(out *sdk.BatchWriter, row []byte) error {
 	if len(row) < 2 || int(be.Uint16(row)) != len(c.decoders) {
 		return protocolError("a row with other columns than were asked for")
 	}
+	if c.verbatim {
+		return c.addVerbatim(out, row[2:])
+	}
 	out.BeginInsert(c.shape)
 	row = row[2:]
 	for _, d := range c.decoders {
@@ -147,6 +153,32 @@ func (c *cursor) addRow(out *sdk.BatchWriter, row []byte) error {
 		row = row[size:]
 	}
 	out.EndRow()
+	c.rows++
+	return nil
+}
+
+// addVerbatim turns the server's cells into a batch's in place: only their lengths differ.
+func (c *cursor) addVerbatim(out *sdk.BatchWriter, cells []byte) error {
+	at := 0
+	for range c.decoders {
+		if at+4 > len(cells) {
+			return protocolError("a short row")
+		}
+		head := (*[4]byte)(cells[at:])
+		if at += 4; head[0] == 0xff {
+			head[0], head[1], head[2], head[3] = 0, 0, 0, byte(sdk.Null)<<5
+			continue
+		}
+		if head[0] >= 1<<5 {
+			return c.rowTooLarge()
+		}
+		at += int(head[0])<<24 | int(head[1])<<16 | int(head[2])<<8 | int(head[3])
+		head[0], head[1], head[2], head[3] = head[3], head[2], head[1], head[0]
+	}
+	if at != len(cells) {
+		return protocolError("a short row")
+	}
+	out.AddEncoded(c.shape, cells)
 	c.rows++
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -142,35 +143,43 @@ func appendHex(out, data []byte) []byte {
 	return out
 }
 
+// plainLen counts the bytes before the first control character or backslash, or a few fewer.
+func plainLen(text []byte) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	if len(text) < 8 {
+		return 0
+	}
+	// In WASM the compiler would load a word byte by byte.
+	start, last := unsafe.Pointer(&text[0]), len(text)-8
+	for at := 0; ; at += 8 {
+		at = min(at, last)
+		word := *(*uint64)(unsafe.Add(start, at))
+		slashes := word ^ ones*'\\'
+		if ((word-ones*14)&^word|(slashes-ones)&^slashes)&highs != 0 {
+			return at
+		}
+		if at == last {
+			return len(text)
+		}
+	}
+}
+
+var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
+
 // appendCopyText escapes a value for COPY's text format.
 func appendCopyText(out, text []byte) []byte {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	start := 0
-	for i := 0; i < len(text); i++ {
-		// Eight bytes at a time, while none is a control character or a backslash.
-		for i+8 < len(text) {
-			word := uint64(text[i]) | uint64(text[i+1])<<8 | uint64(text[i+2])<<16 | uint64(text[i+3])<<24 |
-				uint64(text[i+4])<<32 | uint64(text[i+5])<<40 | uint64(text[i+6])<<48 | uint64(text[i+7])<<56
-			slashes := word ^ ones*'\\'
-			if ((word-ones*14)&^word|(slashes-ones)&^slashes)&highs != 0 {
-				break
+	for len(text) > 0 {
+		plain := plainLen(text)
+		out, text = append(out, text[:plain]...), text[plain:]
+		near := min(len(text), 16)
+		for _, b := range text[:near] {
+			if escape := copyEscapes[b]; escape != 0 {
+				out = append(out, '\\', escape)
+			} else {
+				out = append(out, b)
 			}
-			i += 8
 		}
-		var escape byte
-		switch text[i] {
-		case '\\':
-			escape = '\\'
-		case '\t':
-			escape = 't'
-		case '\n':
-			escape = 'n'
-		case '\r':
-			escape = 'r'
-		default:
-			continue
-		}
-		out, start = append(append(out, text[start:i]...), '\\', escape), i+1
+		text = text[near:]
 	}
-	return append(out, text[start:]...)
+	return out
 }

@@ -23,7 +23,7 @@ func FuzzCursor(f *testing.F) {
 	f.Add(append([]byte("d\x00\x00\x00\x19"), append(binaryHeader, binaryTrailer...)...), true)
 	shape := &sdk.Shape{Columns: []sdk.Column{{Type: sdk.TypeBool}, {Type: sdk.TypeBytes}}}
 	f.Fuzz(func(t *testing.T, said []byte, binary bool) {
-		c := &cursor{wire: newWire(replay{said: bytes.NewReader(said)}, 1<<10), shape: shape, decoders: []decoder{fromBool, fromHex}, binary: binary}
+		c := &cursor{wire: newWire(replay{said: bytes.NewReader(said)}, 1<<10), shape: shape, decoders: []decoder{fromBool, fromHex}, binary: binary, verbatim: binary}
 		var out sdk.BatchWriter
 		out.Reset(0, 0)
 		done, err := c.Next(t.Context(), &out)

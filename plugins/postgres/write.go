@@ -127,6 +127,7 @@ type application struct {
 	// opening is SQL to be sent before the next statement.
 	opening string
 	runs    []*run
+	last    *run
 	changes []change
 	result  sdk.WriteResult
 }
@@ -167,7 +168,7 @@ func (a *application) attempt() error {
 	if a.muted {
 		a.opening += "SET LOCAL session_replication_role = replica; "
 	}
-	a.doubts = map[doubt]*doubted{}
+	a.last, a.doubts = nil, map[doubt]*doubted{}
 	err := a.apply()
 	if err == nil {
 		err = a.verify()

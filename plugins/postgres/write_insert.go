@@ -15,7 +15,9 @@ import (
 type run struct {
 	*table
 	columns []*column
-	data    []byte
+	// layout is one of which it takes every row that has no absent cell.
+	layout *layout
+	data   []byte
 	// numbers are the rows' places in the batch.
 	numbers []int32
 	// held has, when replacing, the rows' values of each of the table's keys.
@@ -57,9 +59,20 @@ func (a *application) addInsert(l *layout, row *sdk.Row, number int) error {
 			return err
 		}
 	}
-	r, err := a.runFor(l, row)
-	if err != nil {
-		return err
+	// Most rows are like the one before, and calls are dear.
+	r := a.last
+	alike := r != nil && r.layout == l && !a.replacing
+	for i := 0; alike && i < len(row.After); i++ {
+		alike = row.After[i].Kind != sdk.Absent
+	}
+	if !alike {
+		var err error
+		if r, err = a.runFor(l, row); err != nil {
+			return err
+		}
+		if r.layout, a.last = nil, r; len(r.columns) == len(l.order) {
+			r.layout = l
+		}
 	}
 	r.numbers = append(r.numbers, int32(number))
 	out := r.data
@@ -67,6 +80,8 @@ func (a *application) addInsert(l *layout, row *sdk.Row, number int) error {
 		switch cell := &row.After[i]; {
 		case cell.Kind == sdk.Value && l.cells[i].plain:
 			out = append(out, cell.Data...)
+		case cell.Kind == sdk.Value && l.cells[i].same && l.cells[i].to.Type != sdk.TypeBytes:
+			out = appendCopyText(out, cell.Data)
 		case cell.Kind == sdk.Absent:
 			continue
 		case cell.Kind == sdk.Null:
@@ -171,7 +186,7 @@ func (a *application) flushRuns() error {
 			a.spare = append(a.spare, r.data[:0])
 		}
 	}
-	a.runs = a.runs[:0]
+	a.runs, a.last = a.runs[:0], nil
 	return nil
 }
 

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"slices"
+	"unicode/utf8"
 
 	"github.com/caisson-dts/caisson/plugins/internal/fit"
 	"github.com/caisson-dts/caisson/sdk"
@@ -51,6 +52,7 @@ func (w *writer) layoutOf(shape *sdk.Shape) (*layout, error) {
 		// Two domains of one name may have different bases.
 		same := fit.Same(shape, from, engine, to.Column) && from.Type == to.Type && from.Size == to.Size && from.Scale == to.Scale
 		plain := same && to.Type != sdk.TypeText && to.Type != sdk.TypeBytes && to.Type != sdk.TypeJSON && to.Type != sdk.TypeOther
+		plain = plain || from.Type == sdk.TypeInt && to.Type == sdk.TypeInt // the server refuses one that is too large
 		l.cells[i], l.places[at] = cellLayout{to: to, same: same, plain: plain}, i
 	}
 	for at, i := range l.places {
@@ -66,7 +68,7 @@ func (w *writer) layoutOf(shape *sdk.Shape) (*layout, error) {
 }
 
 func (l *layout) lacks(cell int) error {
-	return sdk.Errorf(sdk.CodeNotFound, "%s has no column %q; add it, rename it with [router] col_map, or drop it with [filter] ignore_cols", l.name, l.shape.Columns[cell].Name)
+	return sdk.Errorf(sdk.CodeNotFound, "%s has no column %q; add it there, or else rename or drop it, with col_map, ignore_cols or the script", l.name, l.shape.Columns[cell].Name)
 }
 
 func (l *layout) refuseStrays(image []sdk.Cell) error {
@@ -110,6 +112,8 @@ func (l *layout) input(i int, cell sdk.Cell) (text []byte, hex bool, err error) 
 		return cell.Data, cell.Kind != sdk.Text, nil
 	case cell.Kind == sdk.Raw && (to.Charset != sqlASCII || from.Charset != sqlASCII):
 		return nil, false, sdk.Errorf(sdk.CodeData, "column %q holds %s text that has no exact form in the target's encoding; correct it, or convert it in a script", to.Name, from.Charset)
+	case cell.Kind == sdk.Text && !l.writer.anyBytes && !utf8.Valid(cell.Data):
+		return nil, false, sdk.Errorf(sdk.CodeData, "column %q: the value is not UTF-8; a script cuts text with utf8.sub", to.Name)
 	case cell.Kind == sdk.Value && from.Type == sdk.TypeBool && (to.Type == sdk.TypeText || to.Type == sdk.TypeJSON):
 		if string(cell.Data) == "1" {
 			return []byte("true"), false, nil

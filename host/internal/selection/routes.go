@@ -77,11 +77,17 @@ func (s *Selection) refuseSelf() error {
 func (s *Selection) RouteShape(from *sdk.Shape) (*sdk.Shape, error) {
 	to := *from
 	to.Table, to.Columns = s.Routes.Table(from.Table), slices.Clone(from.Columns)
+	if to.Table != from.Table {
+		to.Origin = from.Table
+	}
 	seen := make(map[string]bool, len(to.Columns))
 	for i := range to.Columns {
 		name := s.task.Router.Column(from.Table.Schema, from.Table.Name, to.Columns[i].Name)
 		if seen[name] {
 			return nil, sdk.Errorf(sdk.CodeConfig, "[router] col_map gives %s two columns named %s; rename or ignore one", from.Table, name)
+		}
+		if name != from.Columns[i].Name {
+			to.Columns[i].Origin = from.Columns[i].Name
 		}
 		to.Columns[i].Name, seen[name] = name, true
 	}

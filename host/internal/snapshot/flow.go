@@ -32,6 +32,9 @@ type load struct {
 	buf   []byte
 	batch sdk.Batch
 	rows  int
+	// waits and done place it among the writes of others.
+	waits []chan struct{}
+	done  chan struct{}
 }
 
 // flow moves every chunk. The first failure stops all.
@@ -77,7 +80,7 @@ func (c *copier) flow(ctx context.Context) error {
 			transforming.Add(1)
 			group.Go(func() error {
 				defer transforming.Done()
-				return transformLoads(ctx, chain, filled, transformed)
+				return c.transformLoads(ctx, chain, filled, transformed)
 			})
 		}
 		go func() {
@@ -172,12 +175,15 @@ func (c *copier) working() []*transform.Chain {
 	return c.chains
 }
 
-func transformLoads(ctx context.Context, chain *transform.Chain, filled <-chan *load, transformed chan<- *load) (err error) {
+func (c *copier) transformLoads(ctx context.Context, chain *transform.Chain, filled <-chan *load, transformed chan<- *load) (err error) {
 	for l := range filled {
 		if l.buf, err = chain.Apply(ctx, l.buf, &l.batch); err != nil {
 			return err
 		}
 		l.rows = l.batch.Len()
+		if c.inOrder {
+			c.turns.place(l, c.orderShows(l))
+		}
 		transformed <- l
 	}
 	return nil

@@ -41,15 +41,14 @@ func (c *copier) plan(ctx context.Context, reads []sdk.Selection) error {
 	if c.ends.Target == nil {
 		return nil
 	}
-	checksKeys := false
 	for _, t := range c.tables {
 		if err := c.planWrite(ctx, t, feeds[t.routed.Table] == 1); err != nil {
 			return err
 		}
-		checksKeys = checksKeys || len(t.target.References) > 0 && (t.target.AlwaysChecks || !t.options.SkipForeignKeys)
+		c.checksKeys = c.checksKeys || len(t.target.References) > 0 && (t.target.AlwaysChecks || !t.options.SkipForeignKeys)
 	}
 	switch {
-	case checksKeys:
+	case c.checksKeys:
 		c.Log.Info("the target checks foreign keys, so tables are copied one at a time, parents first")
 		c.inOrder, c.tables = true, parentsFirst(c.tables)
 		c.closeJoiners()

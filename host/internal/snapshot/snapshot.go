@@ -37,8 +37,11 @@ type copier struct {
 	// wasEmpty tells which target tables had no rows before the copy.
 	wasEmpty map[sdk.TableName]bool
 	learning sync.Mutex
-	// inOrder is set when rows must arrive as they were read.
-	inOrder     bool
+	// inOrder is set when rows must be read and transformed in one order.
+	inOrder bool
+	// checksKeys is set when the target checks foreign keys, and so needs one writer.
+	checksKeys  bool
+	turns       turns
 	read, write *throttle
 	progress    progress
 }
@@ -96,7 +99,7 @@ func Copy(ctx context.Context, s *session.Session) (rows int64, err error) {
 
 // parallel is how many connections an end gets.
 func (c *copier) parallel(end *session.End, e task.Endpoint, asked int) int {
-	if c.inOrder || end == nil || end.Exclusive() {
+	if c.inOrder && (end == c.ends.Source || c.checksKeys) || end == nil || end.Exclusive() {
 		return 1
 	}
 	n := cmp.Or(asked, min(max(runtime.GOMAXPROCS(0), 2), maxDefaultParallel))

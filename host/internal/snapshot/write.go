@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/transform"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -26,11 +27,15 @@ func (c *copier) writeLoads(ctx context.Context, first bool, ready <-chan *load,
 	}
 	defer w.close()
 	for l := range ready {
+		if err := l.awaitTurn(ctx); err != nil {
+			return err
+		}
 		if l.rows > 0 && c.ends.Target != nil {
 			if err := w.store(ctx, l); err != nil {
-				return fmt.Errorf("copy %s: %w", l.Table, err)
+				return fmt.Errorf("copy %s%s: %w", l.Table, transform.Through(c.Task), err)
 			}
 		}
+		l.endTurn()
 		free <- l
 	}
 	return nil

@@ -148,10 +148,24 @@ func (d *document) readPlugins(t *Task) (err error) {
 		t.LuaFile = d.text("[processor] lua_code_file")
 		t.TransformCopies = d.number("[processor] parallel_size")
 		t.Transforms, err = d.pluginNames("[processor] plugins")
+		if err == nil {
+			err = d.refuseUnusedPlugins(t)
+		}
 	} else if t.Job == StructCheck {
 		t.Checkers, err = d.pluginNames("[checker] plugins")
 	}
 	return err
+}
+
+// refuseUnusedPlugins catches a transform that is set up and not listed, which would mask nothing.
+func (d *document) refuseUnusedPlugins(t *Task) error {
+	used := slices.Concat(t.Transforms, []string{t.Source.Plugin, t.Target.Plugin, "lua"}, strings.Split(strings.ToLower(d.text("[checker] plugins")), ","))
+	for _, name := range slices.Sorted(maps.Keys(t.Plugins)) {
+		if !slices.ContainsFunc(used, func(u string) bool { return strings.TrimSpace(u) == name }) && t.Job != RowDiscard {
+			return d.errorf(t.Plugins[name].Line, "[plugins."+name+"]", "nothing uses this plugin; list it in [processor] plugins, or remove the section")
+		}
+	}
+	return nil
 }
 
 func (d *document) pluginNames(id string) ([]string, error) {

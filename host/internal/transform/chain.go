@@ -5,9 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"strings"
 
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/host/internal/textfile"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -49,6 +51,14 @@ func Open(ctx context.Context, s *session.Session) (_ *Chain, err error) {
 		}
 	}
 	return c, nil
+}
+
+// Through names the transforms for a message about the rows that they gave, as " through s.lua".
+func Through(t *task.Task) string {
+	if names := strings.Trim(strings.Join(append([]string{t.LuaFile}, t.Transforms...), ", "), ", "); names != "" {
+		return " through " + names
+	}
+	return ""
 }
 
 func jsonString(text string) json.RawMessage {
