@@ -2,7 +2,7 @@
 //
 // A [Plugin] describes itself and opens instances. An instance takes on roles by implementing
 // small interfaces: [Lister], [CatalogReader], [DDLWriter], [RowReader], [RowWriter],
-// [CounterKeeper], [Transformer] and [StructureChecker]. Package sdk/guest turns a Plugin into a WASM module.
+// [CounterKeeper], [ChangeReader], [StateKeeper], [Prechecker], [Transformer] and [StructureChecker]. Package sdk/guest turns a Plugin into a WASM module.
 //
 // The host calls one method of an instance at a time, and owns parallelism, retries and
 // timeouts. An instance therefore works on one connection and starts no goroutines: in
@@ -14,6 +14,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"time"
 )
 
 // Plugin is a connector, a transform or a checker.
@@ -54,6 +55,9 @@ const (
 	RoleReadRows       Role = "read_rows"       // [RowReader]
 	RoleWriteRows      Role = "write_rows"      // [RowWriter]
 	RoleCounters       Role = "counters"        // [CounterKeeper]
+	RoleReadChanges    Role = "read_changes"    // [ChangeReader]
+	RoleState          Role = "state"           // [StateKeeper]
+	RolePrecheck       Role = "precheck"        // [Prechecker]
 	RoleTransform      Role = "transform"       // [Transformer]
 	RoleCheckStructure Role = "check_structure" // [StructureChecker]
 )
@@ -161,6 +165,8 @@ type Conn interface {
 	// StartTLS upgrades the connection in place. When TLS is required, the host refuses to
 	// send more than 64 bytes before this call.
 	StartTLS() error
+	// Ready waits for at most wait, which may be zero, and reports whether Read would return at once.
+	Ready(wait time.Duration) (bool, error)
 }
 
 // Level is the severity of a log line.

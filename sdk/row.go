@@ -45,6 +45,12 @@ type Marks uint8
 const (
 	FirstInTransaction Marks = 1 << 2
 	LastInTransaction  Marks = 1 << 3
+	// Cascades marks an update or delete whose effects on other rows, through foreign keys, the
+	// source does not log. The target's own keys must carry them out, whatever
+	// [WriteOptions.SkipForeignKeys] says.
+	Cascades Marks = 1 << 4
+	// Replayed marks a change that the copy of its table may hold already; see [StreamTable.Settled].
+	Replayed Marks = 1 << 5
 )
 
 // Cell is one column of one image of a row.

@@ -35,14 +35,16 @@ type SnapshotRequest struct {
 	Share bool `json:"share,omitempty"`
 	// Tables tells the leader what will be read, so that it can lock it.
 	Tables []TableName `json:"tables,omitempty"`
+	// Placed tells the leader, a [ChangeReader], that it must give the snapshot's exact Position.
+	Placed bool `json:"placed,omitempty"`
 }
 
 // Snapshot is a view of the source at one moment.
 type Snapshot struct {
 	// Token lets another instance join. If it is "", the leader reads everything.
 	Token string `json:"token,omitempty"`
-	// Position is the snapshot's place in the source's log, if known, in the connector's own form.
-	Position string `json:"position,omitempty"`
+	// Position parts the changes to Tables that the snapshot holds from those that it does not.
+	Position Position `json:"position,omitzero"`
 }
 
 // Selection says which rows and columns of a table are wanted.
@@ -61,6 +63,12 @@ type PlanRequest struct {
 	Selection
 	// ChunkRows is about how many rows a chunk should have. Zero asks for one chunk.
 	ChunkRows int64 `json:"chunk_rows,omitempty"`
+	// Lasting asks for chunks that are ranges of the shape's key, and so also cover the table in a
+	// later snapshot.
+	Lasting bool `json:"lasting,omitempty"`
+	// AfterKey leaves out the rows up to a key, given as pairs of column and value, with bytes in
+	// hex. It is ignored unless those columns are the shape's key.
+	AfterKey [][]string `json:"after_key,omitempty"`
 }
 
 // ReadPlan says how a table will be read.
@@ -75,6 +83,8 @@ type ReadPlan struct {
 	// Formats are opaque forms in which the rows can also be read, best first. The host uses one
 	// only when the target accepts it, nothing in between reads the rows, and none is to be replaced.
 	Formats []string `json:"formats,omitempty"`
+	// Cascades is set if the table is at either end of a foreign key whose effects the log omits.
+	Cascades bool `json:"cascades,omitempty"`
 }
 
 // ReadRequest asks for one chunk of a plan, which another instance may have made.
@@ -122,6 +132,8 @@ type WritePlan struct {
 	// AlwaysChecks is set if the account may not honour [WriteOptions.SkipForeignKeys].
 	// The host then writes the referenced tables first.
 	AlwaysChecks bool `json:"always_checks,omitempty"`
+	// Triggers names those that fire even with [WriteOptions.SkipForeignKeys].
+	Triggers []string `json:"triggers,omitempty"`
 }
 
 // WriteOptions apply to one batch.
@@ -132,6 +144,16 @@ type WriteOptions struct {
 	Replace bool `json:"replace,omitempty"`
 	// SkipForeignKeys turns off the target's foreign key checks and cascades.
 	SkipForeignKeys bool `json:"skip_foreign_keys,omitempty"`
+
+	// The rest is sent only to a [StateKeeper].
+
+	// Clear deletes every row of these tables first, in the same transaction, with no cascade.
+	Clear []TableName `json:"clear,omitempty"`
+	// Hold leaves the transaction open for the next Write, which has the same SkipForeignKeys.
+	// A failure rolls back the whole of it.
+	Hold bool `json:"hold,omitempty"`
+	// State is saved with the rows, of which there may be none. Its table exists.
+	State *StateChange `json:"state,omitempty"`
 }
 
 // WriteResult reports a committed batch.
@@ -140,6 +162,8 @@ type WriteResult struct {
 	Rows int `json:"rows"`
 	// Replaced counts the rows that inserts overwrote.
 	Replaced int `json:"replaced,omitempty"`
+	// Unmatched counts the updates and deletes that found no row.
+	Unmatched int `json:"unmatched,omitempty"`
 }
 
 // Transformer rewrites rows between the router and the target.

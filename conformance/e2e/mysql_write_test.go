@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -239,3 +240,5 @@ func readMySQL(t *testing.T, reader sdk.RowReader, selection sdk.Selection) *sdk
 	}
 	return &batch
 }
+
+func (mysqlPlainConn) Ready(time.Duration) (bool, error) { return true, nil }

@@ -21,24 +21,34 @@ type Op string
 
 // The calls, with the types of their heads.
 const (
-	OpDescribe        Op = "describe"         // none → sdk.Info
-	OpOpen            Op = "open"             // sdk.Config → none
-	OpClose           Op = "close"            // none → none
-	OpList            Op = "list"             // none → sdk.Listing
-	OpReadCatalog     Op = "catalog.read"     // sdk.Scope → sdk.Catalog
-	OpRenderDDL       Op = "ddl.render"       // Pairs → Renderings
-	OpApplyDDL        Op = "ddl.apply"        // Statement → none
-	OpBeginSnapshot   Op = "snapshot.begin"   // sdk.SnapshotRequest → sdk.Snapshot
-	OpSealSnapshot    Op = "snapshot.seal"    // none → none
-	OpPlanRead        Op = "read.plan"        // sdk.PlanRequest → sdk.ReadPlan
-	OpStartRead       Op = "read.start"       // sdk.ReadRequest → none
-	OpNextRows        Op = "read.next"        // BatchBounds → Progress and a batch
-	OpPrepareWrite    Op = "write.prepare"    // sdk.PrepareRequest → sdk.WritePlan
-	OpWrite           Op = "write.rows"       // sdk.WriteOptions and a batch → sdk.WriteResult
-	OpReadCounters    Op = "counters.read"    // Relations → Counters
-	OpAdvanceCounters Op = "counters.advance" // Counters → none
-	OpTransform       Op = "transform"        // a batch → a batch
-	OpCheckStructure  Op = "check.structure"  // Pairs → Verdicts
+	OpDescribe        Op = "describe"           // none → sdk.Info
+	OpOpen            Op = "open"               // sdk.Config → none
+	OpClose           Op = "close"              // none → none
+	OpList            Op = "list"               // none → sdk.Listing
+	OpReadCatalog     Op = "catalog.read"       // sdk.Scope → sdk.Catalog
+	OpRenderDDL       Op = "ddl.render"         // Pairs → Renderings
+	OpApplyDDL        Op = "ddl.apply"          // Statement → none
+	OpBeginSnapshot   Op = "snapshot.begin"     // sdk.SnapshotRequest → sdk.Snapshot
+	OpSealSnapshot    Op = "snapshot.seal"      // none → none
+	OpPlanRead        Op = "read.plan"          // sdk.PlanRequest → sdk.ReadPlan
+	OpStartRead       Op = "read.start"         // sdk.ReadRequest → none
+	OpNextRows        Op = "read.next"          // BatchBounds → Progress and a batch
+	OpPrepareWrite    Op = "write.prepare"      // sdk.PrepareRequest → sdk.WritePlan
+	OpWrite           Op = "write.rows"         // sdk.WriteOptions and a batch → sdk.WriteResult
+	OpReadCounters    Op = "counters.read"      // Relations → Counters
+	OpAdvanceCounters Op = "counters.advance"   // Counters → none
+	OpPrepareStream   Op = "stream.prepare"     // sdk.Stream → sdk.StreamStart
+	OpStartStream     Op = "stream.start"       // sdk.Stream → none
+	OpNextChanges     Op = "stream.next"        // ChangeBounds → sdk.ChangeProgress and a batch
+	OpAcknowledge     Op = "stream.acknowledge" // sdk.Position → none
+	OpTendStream      Op = "stream.tend"        // sdk.TendRequest → sdk.StreamHead
+	OpDropStream      Op = "stream.drop"        // sdk.Stream → none
+	OpLoadState       Op = "state.load"         // sdk.StateRef → Entries
+	OpSaveState       Op = "state.save"         // sdk.StateChange → none
+	OpTryLock         Op = "state.lock"         // Locks → Locked
+	OpPrecheck        Op = "precheck"           // sdk.PrecheckRequest → Findings
+	OpTransform       Op = "transform"          // a batch → a batch
+	OpCheckStructure  Op = "check.structure"    // Pairs → Verdicts
 )
 
 // Message is a call's arguments, or its reply.
@@ -91,4 +101,30 @@ type BatchBounds struct {
 // Progress comes with each batch of a chunk.
 type Progress struct {
 	Done bool `json:"done,omitempty"`
+}
+
+// ChangeBounds asks for OpNextChanges.
+type ChangeBounds struct {
+	BatchBounds
+	WaitMillis int `json:"wait_millis,omitempty"`
+}
+
+// Entries answers OpLoadState.
+type Entries struct {
+	Entries []sdk.StateEntry `json:"entries"`
+}
+
+// Locks asks for OpTryLock.
+type Locks struct {
+	Names []string `json:"names"`
+}
+
+// Locked answers OpTryLock.
+type Locked struct {
+	Locked bool `json:"locked,omitempty"`
+}
+
+// Findings answers OpPrecheck.
+type Findings struct {
+	Findings []sdk.Finding `json:"findings"`
 }

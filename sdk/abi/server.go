@@ -3,6 +3,7 @@ package abi
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -84,7 +85,51 @@ func (s *Server) Call(ctx context.Context, op Op, req Message) (Message, error) 
 			return none{}, s.transform(ctx, r, req.Body)
 		}))
 	}
-	return Message{}, sdk.Errorf(sdk.CodeUnsupported, "the call %q is unknown", op)
+	return s.callForChanges(ctx, op, req)
+}
+
+func (s *Server) callForChanges(ctx context.Context, op Op, req Message) (Message, error) {
+	switch op {
+	case OpPrepareStream:
+		return serve(ctx, s, req, sdk.ChangeReader.PrepareStream)
+	case OpStartStream:
+		return serve(ctx, s, req, silent(sdk.ChangeReader.StartStream))
+	case OpNextChanges:
+		return s.withBatch(serve(ctx, s, req, func(r sdk.ChangeReader, ctx context.Context, b ChangeBounds) (sdk.ChangeProgress, error) {
+			s.out.Reset(b.MaxRows, b.MaxBytes)
+			return r.NextChanges(ctx, &s.out, time.Duration(b.WaitMillis)*time.Millisecond)
+		}))
+	case OpAcknowledge:
+		return serve(ctx, s, req, silent(sdk.ChangeReader.Acknowledge))
+	case OpTendStream:
+		return serve(ctx, s, req, sdk.ChangeReader.TendStream)
+	case OpDropStream:
+		return serve(ctx, s, req, silent(sdk.ChangeReader.DropStream))
+	case OpLoadState:
+		return serve(ctx, s, req, func(r sdk.StateKeeper, ctx context.Context, of sdk.StateRef) (Entries, error) {
+			entries, err := r.LoadState(ctx, of)
+			return Entries{entries}, err
+		})
+	case OpSaveState:
+		return serve(ctx, s, req, silent(sdk.StateKeeper.SaveState))
+	case OpTryLock:
+		return serve(ctx, s, req, func(r sdk.StateKeeper, ctx context.Context, l Locks) (Locked, error) {
+			locked, err := r.TryLock(ctx, l.Names)
+			return Locked{locked}, err
+		})
+	case OpPrecheck:
+		return serve(ctx, s, req, func(r sdk.Prechecker, ctx context.Context, p sdk.PrecheckRequest) (Findings, error) {
+			findings, err := r.Precheck(ctx, p)
+			return Findings{findings}, err
+		})
+	default:
+		return Message{}, sdk.Errorf(sdk.CodeUnsupported, "the call %q is unknown", op)
+	}
+}
+
+// silent adapts a method that has no result.
+func silent[R, In any](method func(R, context.Context, In) error) func(R, context.Context, In) (none, error) {
+	return func(r R, ctx context.Context, in In) (none, error) { return none{}, method(r, ctx, in) }
 }
 
 type none struct{}

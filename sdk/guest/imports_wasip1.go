@@ -23,6 +23,9 @@ func hostRead(handle int32, buf *byte, size uint32) int32
 //go:wasmimport caisson write
 func hostWrite(handle int32, buf *byte, size uint32) int32
 
+//go:wasmimport caisson ready
+func hostReady(handle, millis int32) int32
+
 //go:wasmimport caisson start_tls
 func hostStartTLS(handle int32) int32
 
@@ -80,6 +83,11 @@ func (c *conn) Read(p []byte) (int, error) {
 func (c *conn) Write(p []byte) (int, error) {
 	n := hostWrite(c.handle, unsafe.SliceData(p), uint32(len(p)))
 	return max(int(n), 0), check(n)
+}
+
+func (c *conn) Ready(wait time.Duration) (bool, error) {
+	status := hostReady(c.handle, int32(wait.Milliseconds()))
+	return status > 0, check(status)
 }
 
 func (c *conn) StartTLS() error                { return check(hostStartTLS(c.handle)) }

@@ -125,6 +125,8 @@ type conn struct {
 	owner     *Sockets
 	secure    bool
 	clearSent int
+	// ahead is what Ready has read.
+	ahead, buffer []byte
 }
 
 // wait stops the instance's clock and starts the connection's. Call Resume after it.
@@ -141,7 +143,30 @@ func (c *conn) wait() Patience {
 	return patience
 }
 
+// Ready reads ahead, as only a read shows whether TLS has a whole record.
+func (c *conn) Ready(wait time.Duration) (bool, error) {
+	// A deadline that has passed would fail the read before it looks.
+	const least, most = 200 * time.Microsecond, 10 * time.Second
+	if len(c.ahead) > 0 {
+		return true, nil
+	}
+	if c.buffer == nil {
+		c.buffer = make([]byte, 256<<10)
+	}
+	c.owner.slot.Pause()
+	defer c.owner.slot.Resume()
+	_ = c.raw.SetReadDeadline(time.Now().Add(min(max(wait, least), most)))
+	n, err := c.Conn.Read(c.buffer)
+	c.ahead = c.buffer[:n]
+	return !errors.Is(err, os.ErrDeadlineExceeded) || n > 0, nil // Read meets any other error again
+}
+
 func (c *conn) Read(p []byte) (int, error) {
+	if len(c.ahead) > 0 {
+		n := copy(p, c.ahead)
+		c.ahead = c.ahead[n:]
+		return n, nil
+	}
 	patience := c.wait()
 	defer c.owner.slot.Resume()
 	n, err := c.Conn.Read(p)
@@ -161,7 +186,7 @@ func (c *conn) Write(p []byte) (int, error) {
 }
 
 func (c *conn) StartTLS() error {
-	if c.owner.grant.tls == nil || c.secure {
+	if c.owner.grant.tls == nil || c.secure || len(c.ahead) > 0 {
 		return sdk.Errorf(sdk.CodePermission, "TLS is disabled, or has already started")
 	}
 	c.wait()

@@ -130,7 +130,7 @@ func (in *Instance) patience(op abi.Op) network.Patience {
 	switch op {
 	case abi.OpOpen:
 		return in.connect
-	case abi.OpApplyDDL, abi.OpWrite:
+	case abi.OpApplyDDL, abi.OpWrite, abi.OpPrepareStream:
 		// An index may take hours to build, in silence. TCP keepalives notice a dead server.
 		return network.Patience{}
 	default:

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -34,6 +35,7 @@ func instantiateImports(ctx context.Context, r wazero.Runtime) error {
 		{"dial", 2, 1, importDial},
 		{"read", 3, 1, importRead},
 		{"write", 3, 1, importWrite},
+		{"ready", 2, 1, importReady},
 		{"start_tls", 1, 1, importStartTLS},
 		{"close", 1, 1, importClose},
 		{"last_error", 2, 1, importLastError},
@@ -107,6 +109,18 @@ func importWrite(_ context.Context, c hostCall) (int32, error) {
 	}
 	n, err := conn.Write(c.bytes(1))
 	return int32(n), err
+}
+
+func importReady(_ context.Context, c hostCall) (int32, error) {
+	conn, err := c.conn()
+	if err != nil {
+		return 0, err
+	}
+	ready, err := conn.Ready(time.Duration(int32(c.args[1])) * time.Millisecond)
+	if !ready {
+		return 0, err
+	}
+	return 1, err
 }
 
 func importStartTLS(_ context.Context, c hostCall) (int32, error) {
