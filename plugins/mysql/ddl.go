@@ -77,7 +77,7 @@ func (c *connector) ApplyDDL(_ context.Context, sql string) error {
 		return err
 	}
 	w.forget()
-	if err := w.use(sdk.WriteOptions{SkipForeignKeys: true}); err != nil {
+	if err := w.checkKeys(false); err != nil {
 		return err
 	}
 	if statements := splitProgram(sql); statements != nil {

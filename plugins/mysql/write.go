@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/caisson-dts/caisson/plugins/mysql/internal/wire"
 	"github.com/caisson-dts/caisson/sdk"
@@ -26,10 +27,15 @@ type writer struct {
 	maxPacket int
 	targets   map[sdk.TableName]*target
 	layouts   map[*sdk.Shape]*layout
+	foreign   []foreignColumn
 
-	opts     sdk.WriteOptions
-	replaced int
-	// lasting is set once the batch has touched a table that cannot roll back.
+	opts                sdk.WriteOptions
+	replaced, unmatched int
+	// held is set while a transaction is open between two writes.
+	held bool
+	// unchecked is set while foreign_key_checks is off.
+	unchecked bool
+	// lasting is set once the transaction has touched a table that cannot roll back.
 	lasting bool
 
 	rows  []row
@@ -44,6 +50,7 @@ type target struct {
 	transactional bool
 	// crowded is set while inserts keep finding rows to replace.
 	crowded bool
+	ties    *ties
 }
 
 // layout is a shape bound to its target.
@@ -58,6 +65,7 @@ type layout struct {
 type row struct {
 	*layout
 	op            sdk.Op
+	marks         sdk.Marks
 	before, after []sdk.Cell
 }
 
@@ -94,23 +102,32 @@ func (c *connector) writing() (*writer, error) {
 func (w *writer) forget() {
 	clear(w.targets)
 	clear(w.layouts)
+	w.foreign = nil
+}
+
+func (w *writer) targetOf(name sdk.TableName) (*target, error) {
+	if t, ok := w.targets[name]; ok {
+		return t, nil
+	}
+	loaded, err := w.loadTable(name)
+	if err != nil {
+		return nil, err
+	}
+	t := &target{table: loaded, keys: loaded.uniqueKeys()}
+	if t.transactional, err = w.transactional(loaded); err != nil {
+		return nil, err
+	}
+	w.targets[name] = t
+	return t, nil
 }
 
 func (w *writer) layoutOf(shape *sdk.Shape) (*layout, error) {
 	if l, ok := w.layouts[shape]; ok {
 		return l, nil
 	}
-	t, ok := w.targets[shape.Table]
-	if !ok {
-		loaded, err := w.loadTable(shape.Table)
-		if err != nil {
-			return nil, err
-		}
-		t = &target{table: loaded, keys: loaded.uniqueKeys()}
-		if t.transactional, err = w.transactional(loaded); err != nil {
-			return nil, err
-		}
-		w.targets[shape.Table] = t
+	t, err := w.targetOf(shape.Table)
+	if err != nil {
+		return nil, err
 	}
 	l := &layout{target: t, shape: shape, places: map[*column]int{}}
 	for i, from := range shape.Columns {
@@ -135,7 +152,7 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 	if err != nil {
 		return plan, err
 	}
-	delete(w.targets, req.Shape.Table)
+	w.forget()
 	l, err := w.layoutOf(&req.Shape)
 	if err != nil {
 		return plan, err
@@ -147,8 +164,11 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 	if err != nil {
 		return plan, err
 	}
-	if err := w.warnOfTriggers(l.name); err != nil {
+	if plan.Triggers, err = w.triggersOf(l.name); err != nil {
 		return plan, err
+	}
+	if len(plan.Triggers) > 0 { // no setting of a session silences them
+		w.host.Log(sdk.LevelWarn, fmt.Sprintf("triggers of %s fire on the rows written, and may change them: %s", l.name, strings.Join(plan.Triggers, ", ")))
 	}
 	plan.Empty, plan.Keyless = len(first) == 0, len(l.keys) == 0
 	parents, err := c.query("SELECT DISTINCT REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE " +
@@ -160,65 +180,66 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 	return plan, err
 }
 
-// warnOfTriggers is all that can be done: no setting of a session silences them.
-func (w *writer) warnOfTriggers(t sdk.TableName) error {
-	rows, err := w.query("SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = " + quoteText(t.Schema) +
-		" AND EVENT_OBJECT_TABLE = " + quoteText(t.Name) + " ORDER BY 1")
-	if len(rows) > 0 {
-		w.host.Log(sdk.LevelWarn, fmt.Sprintf("triggers of %s fire on the rows written, and may change them: %s", t,
-			joinMap(rows, func(row record) string { return row.text(0) })))
-	}
-	return err
-}
-
 func (c *connector) Write(_ context.Context, batch *sdk.Batch, opts sdk.WriteOptions) (sdk.WriteResult, error) {
 	w, err := c.writing()
 	if err != nil {
 		return sdk.WriteResult{}, err
 	}
 	if err := w.collect(batch); err != nil {
-		return sdk.WriteResult{}, err
+		return sdk.WriteResult{}, w.abandon(err)
 	}
-	if err := w.use(opts); err != nil {
-		return sdk.WriteResult{}, err
-	}
+	return w.write(opts)
+}
+
+// write applies the collected rows.
+func (w *writer) write(opts sdk.WriteOptions) (sdk.WriteResult, error) {
+	w.opts = opts
 	for attempt := 1; ; attempt++ {
+		// A deadlock rolls back the whole transaction, and the earlier batches are not here to repeat.
+		repeatable := !w.held && attempt < deadlockAttempts
 		err := w.transact()
 		if err == nil {
-			return sdk.WriteResult{Rows: len(w.rows), Replaced: w.replaced}, nil
+			break
 		}
-		if errorNumber(err) != errDeadlock || attempt == deadlockAttempts {
+		repeatable = repeatable && !w.lasting
+		if err = w.abandon(err); errorNumber(err) != errDeadlock || !repeatable {
 			return sdk.WriteResult{}, err
 		}
 	}
+	if w.held = opts.Hold; !w.held {
+		w.lasting = false
+		if err := w.exec("COMMIT"); err != nil {
+			return sdk.WriteResult{}, inDoubt(fmt.Errorf("commit: %w", err))
+		}
+	}
+	return sdk.WriteResult{Rows: len(w.rows), Replaced: w.replaced, Unmatched: w.unmatched}, nil
 }
 
-func (w *writer) use(opts sdk.WriteOptions) error {
-	if opts.SkipForeignKeys != w.opts.SkipForeignKeys {
-		if err := w.exec("SET foreign_key_checks = " + strconv.FormatBool(!opts.SkipForeignKeys)); err != nil {
+// transact does all but commit.
+func (w *writer) transact() error {
+	w.replaced, w.unmatched = 0, 0
+	if !w.held {
+		if err := w.exec("START TRANSACTION"); err != nil {
 			return err
 		}
 	}
-	w.opts = opts
-	return nil
+	if err := w.clear(); err != nil {
+		return err
+	}
+	if err := w.apply(w.rows); err != nil || w.opts.State == nil {
+		return err
+	}
+	return w.saveState(w.opts.State)
 }
 
-func (w *writer) transact() error {
-	w.replaced, w.lasting = 0, false
-	if err := w.exec("START TRANSACTION"); err != nil {
-		return err
+// abandon rolls back after a failure.
+func (w *writer) abandon(err error) error {
+	_ = w.exec("ROLLBACK") // if it fails, the connection is gone and the transaction with it
+	if w.lasting {
+		err = inDoubt(fmt.Errorf("%w; the table's engine cannot roll back, so part of the batch may remain", err))
 	}
-	if err := w.apply(w.rows); err != nil {
-		_ = w.exec("ROLLBACK") // if it fails, the connection is gone and the transaction with it
-		if w.lasting {
-			return inDoubt(fmt.Errorf("%w; the table's engine cannot roll back, so part of the batch may remain", err))
-		}
-		return err
-	}
-	if err := w.exec("COMMIT"); err != nil {
-		return inDoubt(fmt.Errorf("commit: %w", err))
-	}
-	return nil
+	w.held, w.lasting = false, false
+	return err
 }
 
 func inDoubt(err error) error {
@@ -247,7 +268,7 @@ func (w *writer) collect(batch *sdk.Batch) error {
 		start := len(w.cells)
 		w.cells = append(append(w.cells, in.Before...), in.After...)
 		middle := start + len(in.Before)
-		w.rows = append(w.rows, row{layout: l, op: in.Op, before: w.cells[start:middle], after: w.cells[middle:]})
+		w.rows = append(w.rows, row{layout: l, op: in.Op, marks: in.Marks, before: w.cells[start:middle], after: w.cells[middle:]})
 		if len(l.places) == len(l.bindings) || in.Op == sdk.Delete {
 			continue
 		}
@@ -265,7 +286,13 @@ func (w *writer) apply(rows []row) error {
 	for len(rows) > 0 {
 		first, n := &rows[0], 1
 		w.lasting = w.lasting || !first.transactional
-		var err error
+		cascades, err := w.cascades(first)
+		if err == nil {
+			err = w.checkKeys(cascades || !w.opts.SkipForeignKeys)
+		}
+		if err != nil {
+			return err
+		}
 		if first.op == sdk.Insert {
 			for n < len(rows) && rows[n].op == sdk.Insert && rows[n].target == first.target {
 				n++

@@ -15,8 +15,16 @@ func (w *writer) change(r *row) error {
 	if r.op == sdk.Update {
 		return w.update(r, match)
 	}
-	if _, err := w.run([]byte("DELETE FROM " + quoteTable(r.name) + " WHERE " + string(match) + " LIMIT 1")); err != nil {
+	found, err := w.run([]byte("DELETE FROM " + quoteTable(r.name) + " WHERE " + string(match) + " LIMIT 1"))
+	return w.tally(r, found, err)
+}
+
+func (w *writer) tally(r *row, found int, err error) error {
+	if err != nil {
 		return r.blame(err)
+	}
+	if found == 0 {
+		w.unmatched++
 	}
 	return nil
 }
@@ -49,13 +57,12 @@ func (w *writer) update(r *row, match []byte) (err error) {
 		sql = append(sql, ',')
 	}
 	if !assigned {
-		return nil
+		found, err := w.query("SELECT 1 FROM " + quoteTable(r.name) + " WHERE " + string(match) + " LIMIT 1")
+		return w.tally(r, len(found), err)
 	}
 	w.buf = append(append(append(sql[:len(sql)-1], " WHERE "...), match...), " LIMIT 1"...)
-	if _, err := w.runAllowing(w.buf, invalid); err != nil {
-		return r.blame(err)
-	}
-	return nil
+	found, err := w.runAllowing(w.buf, invalid)
+	return w.tally(r, found, err)
 }
 
 // holds reports whether the image has a value other than NULL for each column of the key.

@@ -258,8 +258,7 @@ func withPrefix(attrs sdk.Attrs, prefix string) []string {
 
 func (c *connector) ApplyDDL(_ context.Context, sql string) error {
 	// The next statement may change any table.
-	clear(c.writer.tables)
-	clear(c.writer.layouts)
+	c.writer.forgetAll()
 	_, err := c.run("SET LOCAL search_path = ''; " + sql)
 	return err
 }

@@ -17,7 +17,7 @@ func Plugin() sdk.Plugin {
 	return sdk.Plugin{
 		Info: sdk.Info{
 			Name: engine, Version: "1.0.0", Summary: "PostgreSQL 13 and later",
-			Roles: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters},
+			Roles: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleState},
 			Wants: sdk.Wants{Network: true, DefaultPort: 5432},
 		},
 		Open: open,
@@ -47,7 +47,8 @@ func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.writer = writer{connector: c, tables: map[sdk.TableName]*table{}, layouts: map[*sdk.Shape]*layout{}}
+	c.writer.connector = c
+	c.writer.forgetAll()
 	return c, nil
 }
 

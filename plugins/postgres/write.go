@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/caisson-dts/caisson/sdk"
@@ -13,6 +14,9 @@ type writer struct {
 	*connector
 	tables  map[sdk.TableName]*table
 	layouts map[*sdk.Shape]*layout
+	ties    map[*table]*ties
+	// held is set while a transaction is open between two writes.
+	held bool
 	// replica is whether the account may take the replica role, once that is known.
 	replica *bool
 	// clashed is set while batches meet rows that are there already, so that trying without
@@ -22,6 +26,19 @@ type writer struct {
 	// row is the place in the batch of the row at hand.
 	row    int
 	doubts map[doubt]*doubted
+}
+
+func (w *writer) forget(name sdk.TableName) {
+	if t, ok := w.tables[name]; ok {
+		delete(w.tables, name)
+		delete(w.ties, t)
+		maps.DeleteFunc(w.layouts, func(_ *sdk.Shape, l *layout) bool { return l.table == t })
+	}
+}
+
+// forgetAll also readies a new writer.
+func (w *writer) forgetAll() {
+	w.tables, w.layouts, w.ties = map[sdk.TableName]*table{}, map[*sdk.Shape]*layout{}, map[*table]*ties{}
 }
 
 func (w *writer) table(name sdk.TableName) (*table, error) {
@@ -50,7 +67,7 @@ func (w *writer) mayBeReplica() (bool, error) {
 
 func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (plan sdk.WritePlan, err error) {
 	w := &c.writer
-	delete(w.tables, req.Shape.Table)
+	w.forget(req.Shape.Table)
 	l, err := w.layoutOf(&req.Shape)
 	if err != nil {
 		return plan, err
@@ -76,7 +93,11 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 	if !results[0].first().bool(1) {
 		return plan, sdk.Errorf(sdk.CodePermission, "the account may not write to %s; GRANT INSERT, SELECT, UPDATE, DELETE on it", l.name)
 	}
-	plan = sdk.WritePlan{Empty: results[0].first().bool(0), Keyless: len(l.keys) == 0, AlwaysChecks: !replica}
+	tied, err := w.tiesOf(l.table)
+	if err != nil {
+		return plan, err
+	}
+	plan = sdk.WritePlan{Empty: results[0].first().bool(0), Keyless: len(l.keys) == 0, AlwaysChecks: !replica, Triggers: tied.firing(replica)}
 	for _, r := range results[1] {
 		plan.References = append(plan.References, sdk.TableName{Schema: r[0], Name: r[1]})
 	}
@@ -91,28 +112,26 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 
 func (c *connector) Write(_ context.Context, rows *sdk.Batch, opts sdk.WriteOptions) (sdk.WriteResult, error) {
 	a := application{writer: &c.writer, batch: rows, opts: opts}
-	err := a.prepare()
-	if err == nil {
-		err = a.attempt()
+	if err := a.write(); err != nil {
+		a.held = false
+		_ = c.exec("ROLLBACK") // a lost connection rolls back too
+		return sdk.WriteResult{}, retried(err, sdk.RetrySafe)
 	}
-	if stateOf(err) == stateUniqueViolation && opts.Replace && !a.replacing {
-		a.replacing = true
-		err = a.attempt()
-	}
-	if err != nil {
-		if sdk.AsError(err).Code == sdk.CodeConnection {
-			return sdk.WriteResult{}, &sdk.Error{Code: sdk.CodeConnection, Retry: sdk.RetrySafe, Message: err.Error()}
+	if a.held = opts.Hold; !a.held {
+		if err := c.exec("COMMIT"); err != nil {
+			return sdk.WriteResult{}, retried(fmt.Errorf("commit: %w", err), sdk.RetryUnknown)
 		}
-		return sdk.WriteResult{}, err
 	}
-	if err := c.exec("COMMIT"); err != nil {
-		if sdk.AsError(err).Code == sdk.CodeConnection {
-			return sdk.WriteResult{}, &sdk.Error{Code: sdk.CodeConnection, Retry: sdk.RetryUnknown, Message: "commit: " + err.Error()}
-		}
-		return sdk.WriteResult{}, fmt.Errorf("commit: %w", err)
-	}
-	c.writer.clashed = a.result.Replaced > 0
+	a.clashed = a.result.Replaced > 0
 	return a.result, nil
+}
+
+// retried gives a lost connection its retry class.
+func retried(err error, retry sdk.Retry) error {
+	if sdk.AsError(err).Code == sdk.CodeConnection {
+		return &sdk.Error{Code: sdk.CodeConnection, Retry: retry, Message: err.Error()}
+	}
+	return err
 }
 
 // application is the writing of one batch.
@@ -132,12 +151,12 @@ type application struct {
 	result  sdk.WriteResult
 }
 
-func (a *application) prepare() (err error) {
-	if a.opts.SkipForeignKeys {
-		if a.muted, err = a.mayBeReplica(); err != nil {
-			return err
-		}
+func (a *application) prepare() error {
+	replica, err := a.mayBeReplica()
+	if err != nil {
+		return err
 	}
+	a.muted = replica && a.opts.SkipForeignKeys
 	a.replacing = a.opts.Replace && a.clashed
 	for _, shape := range a.batch.Shapes() {
 		l, err := a.layoutOf(shape)
@@ -162,22 +181,72 @@ func (a *application) warnOfTriggers(t *table) {
 	}
 }
 
-// attempt applies the batch in a transaction, which it leaves open unless it fails.
-func (a *application) attempt() error {
-	a.result, a.runs, a.changes, a.opening = sdk.WriteResult{}, nil, nil, "BEGIN; "
-	if a.muted {
-		a.opening += "SET LOCAL session_replication_role = replica; "
+// write does all but commit, and leaves a transaction open.
+func (a *application) write() error {
+	if err := a.prepare(); err != nil {
+		return err
 	}
+	if !a.held {
+		if a.opening = "BEGIN; "; a.muted {
+			a.opening += asReplica
+		}
+	}
+	if err := a.clear(); err != nil {
+		return err
+	}
+	if a.batch.Len() > 0 {
+		if err := a.writeRows(); err != nil {
+			return err
+		}
+	}
+	if a.opts.State != nil {
+		if err := a.exec(a.opened(stateSQL(a.opts.State))); err != nil {
+			return fmt.Errorf("save the task's state in %s: %w", a.opts.State.Table, err)
+		}
+	}
+	if a.opening == "" {
+		return nil
+	}
+	return a.exec(a.opened(""))
+}
+
+func (a *application) writeRows() error {
+	if a.opts.Replace && !a.replacing {
+		clashed := func(err error) bool { return stateOf(err) == stateUniqueViolation }
+		if undone, err := a.tentatively(a.apply, clashed); !undone {
+			return err
+		}
+		a.replacing = true
+	}
+	return a.attempt(a.apply)
+}
+
+// tentatively makes an attempt, and undoes just that if it fails in a way that another may not.
+func (a *application) tentatively(apply func() error, curable func(error) bool) (undone bool, err error) {
+	if err := a.exec(a.opened("SAVEPOINT attempt")); err != nil {
+		return false, err
+	}
+	if err = a.attempt(apply); err == nil {
+		a.opening += "RELEASE attempt; "
+		return false, nil
+	}
+	if !curable(err) {
+		return false, err
+	}
+	err = a.exec("ROLLBACK TO attempt; RELEASE attempt")
+	return err == nil, err
+}
+
+// attempt applies the batch's rows in one way.
+func (a *application) attempt(apply func() error) error {
+	a.result, a.runs, a.changes = sdk.WriteResult{}, nil, nil
 	a.last, a.doubts = nil, map[doubt]*doubted{}
-	err := a.apply()
+	err := apply()
 	if err == nil {
 		err = a.verify()
 	}
 	if err == nil && a.result.Replaced > 0 && !a.opts.Replace {
 		err = sdk.Errorf(sdk.CodeConflict, "%d rows have a key that the target holds already", a.result.Replaced)
-	}
-	if err != nil && a.opening == "" {
-		_ = a.exec("ROLLBACK") // a lost connection rolls back too
 	}
 	return err
 }

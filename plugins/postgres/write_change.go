@@ -13,6 +13,8 @@ type change struct {
 	sql    string
 	number int
 	upsert bool
+	// cascades takes the replica role off for its statement.
+	cascades bool
 }
 
 func (a *application) addChange(l *layout, row *sdk.Row, number int) error {
@@ -32,14 +34,15 @@ func (a *application) addChange(l *layout, row *sdk.Row, number int) error {
 		sql, err = l.find(row.Before)
 		sql = "DELETE FROM " + l.only() + " WHERE " + sql
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return rowError(row, err)
-	case sql == "":
-		a.result.Rows++
-		return nil
 	}
-	if a.changes = append(a.changes, change{sql: sql, number: number, upsert: row.Op == sdk.Insert}); len(a.changes) == mostQueued {
+	cascades, err := a.cascades(l, row)
+	if err != nil {
+		return err
+	}
+	a.changes = append(a.changes, change{sql: sql, number: number, upsert: row.Op == sdk.Insert, cascades: cascades && a.muted})
+	if len(a.changes) == mostQueued {
 		return a.flushChanges()
 	}
 	return nil
@@ -50,24 +53,43 @@ func (a *application) flushChanges() error {
 	if a.changes = nil; len(changes) == 0 {
 		return nil
 	}
-	before := strings.Count(a.opening, ";")
+	// places has the number of each change's statement among all that are sent.
+	places, next, unmuted := make([]int, len(changes)), strings.Count(a.opening, ";"), false
 	var sql strings.Builder
-	for _, c := range changes {
+	for i, c := range changes {
+		if c.cascades != unmuted {
+			if unmuted, next = c.cascades, next+1; unmuted {
+				sql.WriteString(asOrigin)
+			} else {
+				sql.WriteString(asReplica)
+			}
+		}
 		sql.WriteString(c.sql + ";")
+		places[i], next = next, next+1
+	}
+	if unmuted {
+		sql.WriteString(asReplica)
 	}
 	done, err := a.run(a.opened(sql.String()))
-	done = done[min(before, len(done)):]
 	if err != nil {
-		return a.blame(changes[min(len(done), len(changes)-1)].number, a.advise(err))
+		failed, _ := slices.BinarySearch(places, len(done))
+		return a.blame(changes[min(failed, len(changes)-1)].number, a.advise(err))
+	}
+	if len(done) < next {
+		return protocolError("too few results")
 	}
 	for i, c := range changes {
+		outcome := done[places[i]]
 		if !c.upsert {
+			if outcome.count == 0 {
+				a.result.Unmatched++
+			}
 			continue
 		}
-		if done[i].count == 0 {
+		if outcome.count == 0 {
 			return a.blame(c.number, sdk.Errorf(sdk.CodeConflict, "the target holds a key that only its collation takes for this one; make the keys distinct for the target"))
 		}
-		if done[i].rows.first().bool(0) {
+		if outcome.rows.first().bool(0) {
 			a.result.Replaced++
 		}
 	}
@@ -116,7 +138,7 @@ func (l *layout) upsert(image []sdk.Cell) (string, error) {
 	return insert + "UPDATE SET " + strings.Join(sets, ", ") + " WHERE " + strings.Join(exact, " AND ") + " RETURNING " + existed, nil
 }
 
-// update returns "" if there is nothing to set.
+// update only looks for the row if there is nothing to set.
 func (l *layout) update(row *sdk.Row) (string, error) {
 	if err := l.refuseStrays(row.After); err != nil {
 		return "", err
@@ -135,7 +157,7 @@ func (l *layout) update(row *sdk.Row) (string, error) {
 	}
 	where, err := l.find(row.Before)
 	if err != nil || len(sets) == 0 {
-		return "", err
+		return "SELECT FROM " + l.only() + " WHERE " + where, err
 	}
 	return "UPDATE " + l.only() + " SET " + strings.Join(sets, ", ") + " WHERE " + where, nil
 }

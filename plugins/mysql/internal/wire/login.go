@@ -57,6 +57,8 @@ type loginAdapter struct {
 func (a *loginAdapter) login(ctx context.Context, endpoint *sdk.Endpoint) error {
 	cfg := mysql.NewConfig()
 	cfg.User, cfg.Passwd, cfg.Net = endpoint.User, endpoint.Password, "tcp"
+	// An update then counts the rows that it finds, changed or not.
+	cfg.ClientFoundRows = true
 	cfg.Logger = &mysql.NopLogger{}
 	cfg.DialFunc = func(context.Context, string, string) (net.Conn, error) { return a, nil }
 	// Pluggable authentication, such as PAM, needs the password itself.
