@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/caisson-dts/caisson/plugins/internal/merge"
 	"github.com/caisson-dts/caisson/plugins/mysql/internal/wire"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -38,9 +39,10 @@ type writer struct {
 	// lasting is set once the transaction has touched a table that cannot roll back.
 	lasting bool
 
-	rows  []row
-	cells []sdk.Cell
-	buf   []byte
+	rows   []row
+	merged []merge.Row
+	cells  []sdk.Cell
+	buf    []byte
 }
 
 // target is a table being written.
@@ -226,7 +228,7 @@ func (w *writer) transact() error {
 	if err := w.clear(); err != nil {
 		return err
 	}
-	if err := w.apply(w.rows); err != nil || w.opts.State == nil {
+	if err := w.applyAll(); err != nil || w.opts.State == nil {
 		return err
 	}
 	return w.saveState(w.opts.State)

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
+	"github.com/caisson-dts/caisson/plugins/internal/merge"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -23,6 +25,10 @@ type writer struct {
 	// replacing would be wasted.
 	clashed bool
 	spare   [][]byte
+	// rest, restCells and parameters are buffers for merging.
+	rest       []merge.Row
+	restCells  []sdk.Cell
+	parameters []byte
 	// row is the place in the batch of the row at hand.
 	row    int
 	doubts map[doubt]*doubted
@@ -143,6 +149,9 @@ type application struct {
 	muted bool
 	// replacing makes inserts clear their way first.
 	replacing bool
+	// unmerged is set once merging has failed.
+	unmerged bool
+	attempts int
 	// opening is SQL to be sent before the next statement.
 	opening string
 	runs    []*run
@@ -163,8 +172,8 @@ func (a *application) prepare() error {
 		if err != nil {
 			return err
 		}
-		// The replica role also silences the check of a deferrable key, so look for clashes ourselves.
-		a.replacing = a.replacing || a.muted && l.deferrable()
+		// The check of a deferrable key comes late, and the replica role silences it, so look for clashes ourselves.
+		a.replacing = a.replacing || (a.muted || a.opts.Replace) && l.deferrable()
 		a.warnOfTriggers(l.table)
 	}
 	return nil
@@ -211,6 +220,7 @@ func (a *application) write() error {
 }
 
 func (a *application) writeRows() error {
+	a.discard()
 	if a.opts.Replace && !a.replacing {
 		clashed := func(err error) bool { return stateOf(err) == stateUniqueViolation }
 		if undone, err := a.tentatively(a.apply, clashed); !undone {
@@ -218,37 +228,55 @@ func (a *application) writeRows() error {
 		}
 		a.replacing = true
 	}
-	return a.attempt(a.apply)
+	if err := a.apply(); err != nil {
+		return err
+	}
+	if err := a.settle(); err != nil {
+		return err
+	}
+	if a.result.Replaced > 0 && !a.opts.Replace {
+		return sdk.Errorf(sdk.CodeConflict, "%d rows have a key that the target holds already", a.result.Replaced)
+	}
+	return nil
 }
 
 // tentatively makes an attempt, and undoes just that if it fails in a way that another may not.
+// No row may be waiting.
 func (a *application) tentatively(apply func() error, curable func(error) bool) (undone bool, err error) {
-	if err := a.exec(a.opened("SAVEPOINT attempt")); err != nil {
+	// Attempts nest, and an inner one that fails for good leaves its savepoint behind.
+	a.attempts++
+	savepoint, before := "attempt"+strconv.Itoa(a.attempts), a.result
+	if err := a.exec(a.opened("SAVEPOINT " + savepoint)); err != nil {
 		return false, err
 	}
-	if err = a.attempt(apply); err == nil {
-		a.opening += "RELEASE attempt; "
+	if err = apply(); err == nil {
+		err = a.settle()
+	}
+	if err == nil {
+		a.opening += "RELEASE " + savepoint + "; "
 		return false, nil
 	}
 	if !curable(err) {
 		return false, err
 	}
-	err = a.exec("ROLLBACK TO attempt; RELEASE attempt")
+	a.discard()
+	a.result, a.opening = before, ""
+	err = a.exec("ROLLBACK TO " + savepoint + "; RELEASE " + savepoint)
 	return err == nil, err
 }
 
-// attempt applies the batch's rows in one way.
-func (a *application) attempt(apply func() error) error {
-	a.result, a.runs, a.changes = sdk.WriteResult{}, nil, nil
-	a.last, a.doubts = nil, map[doubt]*doubted{}
-	err := apply()
+// settle sends and verifies the rows that are waiting.
+func (a *application) settle() error {
+	err := a.drain()
 	if err == nil {
 		err = a.verify()
 	}
-	if err == nil && a.result.Replaced > 0 && !a.opts.Replace {
-		err = sdk.Errorf(sdk.CodeConflict, "%d rows have a key that the target holds already", a.result.Replaced)
-	}
+	a.discard()
 	return err
+}
+
+func (a *application) discard() {
+	a.runs, a.changes, a.last, a.doubts = nil, nil, nil, map[doubt]*doubted{}
 }
 
 func (a *application) opened(sql string) string {
@@ -265,24 +293,24 @@ func (a *application) apply() error {
 	for number := 0; a.batch.Next(); number++ {
 		a.row = number
 		row := a.batch.Row()
+		if row.Op != sdk.Insert {
+			return a.applyRest(number)
+		}
 		var err error
 		if l == nil || l.shape != row.Shape {
 			if l, err = a.layoutOf(row.Shape); err != nil {
 				return err
 			}
 		}
-		if row.Op == sdk.Insert {
-			err = a.addInsert(l, row, number)
-		} else {
-			err = a.addChange(l, row, number)
-		}
-		if err != nil {
+		if err := a.addInsert(l, row, number); err != nil {
 			return err
 		}
 	}
-	if err := a.batch.Err(); err != nil {
-		return err
-	}
+	return a.batch.Err()
+}
+
+// drain sends the rows that are waiting.
+func (a *application) drain() error {
 	if err := a.flushRuns(); err != nil {
 		return err
 	}
