@@ -80,12 +80,37 @@ type request struct {
 	CacheDir  string
 	InProcess bool
 	// Try is the number of rows to show, in place of running the task.
-	Try int
+	Try    int
+	Action Action
 }
 
 // RunFile runs the task in a .toml or .ini file.
 func (h *Host) RunFile(ctx context.Context, path string) (Result, error) {
 	return h.startFile(ctx, request{Name: path})
+}
+
+// Action is what is done with a task.
+type Action int
+
+// The actions.
+const (
+	RunTask Action = iota
+	// StartOver forgets the task's saved progress, and runs it.
+	StartOver
+	// CutOver ends a task that follows changes, once the target has them all.
+	CutOver
+	// InstallDDLTrigger has the source record its DDL in the task's ddl_meta_tb.
+	InstallDDLTrigger
+)
+
+// DoFile is [Host.RunFile] with another action.
+func (h *Host) DoFile(ctx context.Context, path string, action Action) (Result, error) {
+	return h.startFile(ctx, request{Name: path, Action: action})
+}
+
+// Do is [Host.Run] with another action.
+func (h *Host) Do(ctx context.Context, name string, text []byte, action Action) (Result, error) {
+	return h.start(ctx, request{Name: name, Text: text, Action: action})
 }
 
 // TryFile prints the first rows of each table that a task would read, before and after its

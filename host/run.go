@@ -5,10 +5,10 @@ import (
 	"io"
 
 	"github.com/caisson-dts/caisson/host/internal/logging"
+	"github.com/caisson-dts/caisson/host/internal/migration"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/preview"
 	"github.com/caisson-dts/caisson/host/internal/session"
-	"github.com/caisson-dts/caisson/host/internal/snapshot"
 	"github.com/caisson-dts/caisson/host/internal/structure"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/host/internal/watch"
@@ -42,13 +42,19 @@ func (h *Host) run(ctx context.Context, t *task.Task, req request, r runner) (re
 		err = sdk.Errorf(sdk.CodeConfig, "%s is a %s, which reads no rows; try a task with extract_type snapshot", t.File, job)
 	case req.Try > 0:
 		err = preview.Show(ctx, s, req.Try)
+	case req.Action == CutOver && !job.Follows():
+		err = sdk.Errorf(sdk.CodeConfig, "%s is a %s; only a task that follows changes can be cut over", t.File, job)
+	case req.Action == InstallDDLTrigger:
+		err = migration.InstallDDLTrigger(ctx, s)
+	case job == task.PrecheckOnly:
+		err = migration.Precheck(ctx, s)
 	case job == task.StructCopy:
-		err = structure.Copy(ctx, s)
+		_, err = structure.Copy(ctx, s, structure.Everything, false)
 	case job == task.StructCheck:
 		counts, checkErr := structure.Check(ctx, s)
 		result.Differs, err = counts.Differs(), checkErr
 	default:
-		result.Rows, err = snapshot.Copy(ctx, s)
+		result.Rows, err = migration.Run(ctx, s, migration.Options{Init: req.Action == StartOver, Cutover: req.Action == CutOver})
 	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)

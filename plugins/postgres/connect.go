@@ -40,7 +40,7 @@ var preferred = map[string]string{
 	"default_tablespace": "", "default_table_access_method": "heap", "max_parallel_workers_per_gather": "0",
 }
 
-func connect(ctx context.Context, cfg sdk.Config) (*connector, error) {
+func connect(ctx context.Context, cfg sdk.Config, replication bool) (*connector, error) {
 	e := cfg.Endpoint
 	if e == nil || e.User == "" {
 		return nil, sdk.Errorf(sdk.CodeConfig, "no user is given; put one in the url, as in postgres://user@host/database")
@@ -48,6 +48,9 @@ func connect(ctx context.Context, cfg sdk.Config) (*connector, error) {
 	params, err := startupParams(e, cfg.Host)
 	if err != nil {
 		return nil, err
+	}
+	if replication {
+		params = map[string]string{"replication": "database", "client_encoding": "UTF8", "application_name": params["application_name"]}
 	}
 	// The explicit values keep PG* variables and ~/.pgpass from mattering when run in-process.
 	config, err := pgconn.ParseConfig("host=h port=1 user=u password=p sslmode=disable sslnegotiation=postgres " +
@@ -67,7 +70,7 @@ func connect(ctx context.Context, cfg sdk.Config) (*connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &connector{wire: newWire(raw.Conn, cfg.MaxRowBytes), host: cfg.Host, encoding: raw.ParameterStatuses["server_encoding"]}
+	c := &connector{wire: newWire(raw.Conn, cfg.MaxRowBytes), cfg: cfg, host: cfg.Host, encoding: raw.ParameterStatuses["server_encoding"]}
 	if err := c.configure(params); err != nil {
 		return nil, errors.Join(err, c.conn.Close())
 	}

@@ -7,6 +7,8 @@ package postgres
 import (
 	"context"
 
+	"github.com/jackc/pglogrepl"
+
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -17,7 +19,7 @@ func Plugin() sdk.Plugin {
 	return sdk.Plugin{
 		Info: sdk.Info{
 			Name: engine, Version: "1.0.0", Summary: "PostgreSQL 13 and later",
-			Roles: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleState},
+			Roles: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleReadChanges, sdk.RoleState},
 			Wants: sdk.Wants{Network: true, DefaultPort: 5432},
 		},
 		Open: open,
@@ -26,7 +28,11 @@ func Plugin() sdk.Plugin {
 
 type connector struct {
 	*wire
-	host sdk.Host
+	cfg    sdk.Config
+	host   sdk.Host
+	stream *stream
+	// lastHead is the end of the log when it was last tended.
+	lastHead pglogrepl.LSN
 	// version is as in server_version_num.
 	version  int
 	encoding string
@@ -40,10 +46,11 @@ var _ interface {
 	sdk.RowReader
 	sdk.RowWriter
 	sdk.CounterKeeper
+	sdk.ChangeReader
 } = (*connector)(nil)
 
 func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
-	c, err := connect(ctx, cfg)
+	c, err := connect(ctx, cfg, false)
 	if err != nil {
 		return nil, err
 	}
@@ -52,4 +59,9 @@ func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
 	return c, nil
 }
 
-func (c *connector) Close() error { return c.close() }
+func (c *connector) Close() error {
+	if c.stream != nil {
+		_ = c.stream.close() // the server notices either way
+	}
+	return c.close()
+}

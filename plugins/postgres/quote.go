@@ -25,8 +25,10 @@ func literal(text string) string {
 	if strings.ContainsAny(text, "\\\n\r") {
 		return "E'" + escapes.Replace(text) + "'"
 	}
-	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	return plainLiteral(text)
 }
+
+func plainLiteral(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 // dollarQuote quotes text without changing a byte of it.
 func dollarQuote(text string) string {

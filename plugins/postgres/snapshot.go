@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -18,7 +17,7 @@ const (
 	chunkBytes = 64 << 20
 )
 
-func (c *connector) BeginSnapshot(_ context.Context, req sdk.SnapshotRequest) (sdk.Snapshot, error) {
+func (c *connector) BeginSnapshot(ctx context.Context, req sdk.SnapshotRequest) (sdk.Snapshot, error) {
 	if req.Join != "" {
 		// An ALTER that waits for the leader's lock blocks this reader, which the leader waits for.
 		// The server cannot see that cycle, and the application is queued behind it.
@@ -28,9 +27,19 @@ func (c *connector) BeginSnapshot(_ context.Context, req sdk.SnapshotRequest) (s
 	if err != nil {
 		return sdk.Snapshot{}, err
 	}
+	var snapshot sdk.Snapshot
+	if req.Placed {
+		imports, at, done, err := c.placeSnapshot(ctx)
+		if err != nil {
+			return snapshot, err
+		}
+		defer done()
+		lock, snapshot.Position = imports+lock, at
+	}
 	// TRUNCATE and rewrites empty a table even for older snapshots, so the lock comes first.
 	rows, err := c.query(beginSnapshot + lock + "; SELECT pg_catalog.pg_export_snapshot()")
-	return sdk.Snapshot{Token: rows.first().text(0)}, err
+	snapshot.Token = rows.first().text(0)
+	return snapshot, err
 }
 
 // lockStatement leaves out what LOCK would refuse: tables of which only some columns are granted.
@@ -144,45 +153,74 @@ func (c *connector) cut(t *table, heaps []heap, req sdk.PlanRequest) ([]chunk, e
 		}
 		whole.Where = "tableoid NOT IN (" + strings.Join(skipped, " UNION ") + ")"
 	}
-	if req.ChunkRows == 0 || len(heaps) == 0 || len(heaps) > maxChunks || t.partitioned && len(req.SkipPartitions) > 0 ||
-		slices.ContainsFunc(heaps, func(h heap) bool { return !h.direct }) {
+	if after := afterKey(t.shape(req.SkipColumns), req.AfterKey); after != "" {
+		whole.Where = conjunction(whole.Where, after)
+	}
+	var all heap
+	for _, h := range heaps {
+		all.pages, all.rows, all.bytes = all.pages+h.pages, all.rows+h.rows, all.bytes+h.bytes
+	}
+	count := func(h heap) int { return max(h.rows/int(req.ChunkRows), h.bytes/chunkBytes) + 1 }
+	switch {
+	case req.ChunkRows == 0 || len(heaps) == 0:
 		return []chunk{whole}, nil
+	// Rows move between pages, and 13 would scan the whole table for each range of them.
+	case req.Lasting || c.version < 14_0000 || whole.Where != "" || len(heaps) > maxChunks || slices.ContainsFunc(heaps, func(h heap) bool { return !h.direct }):
+		return c.cutByKey(t.shape(req.SkipColumns), whole, min(count(all), maxChunks), all.pages)
 	}
 	var chunks []chunk
 	for _, h := range heaps {
-		from := "ONLY " + qualified(h.name) + " AS " + quote(t.name.Name)
-		count := min(max(h.rows/int(req.ChunkRows), h.bytes/chunkBytes)+1, maxChunks/len(heaps))
-		by, bounds := "ctid", []string(nil)
-		if c.version >= 14_0000 {
-			for i, count := 1, min(count, h.pages); i < count; i++ {
-				bounds = append(bounds, fmt.Sprintf("'(%d,0)'", h.pages*i/count))
-			}
-		} else if count > 1 { // 13 would scan the whole table for each range of pages
-			var err error
-			if by, bounds, err = c.integerBounds(t, from, count); err != nil {
-				return nil, err
-			}
+		var bounds []string
+		for i, count := 1, min(count(h), maxChunks/len(heaps), h.pages); i < count; i++ {
+			bounds = append(bounds, fmt.Sprintf("'(%d,0)'", h.pages*i/count))
 		}
-		chunks = append(chunks, ranges(from, by, bounds)...)
+		chunks = append(chunks, ranges("ONLY "+qualified(h.name)+" AS "+quote(t.name.Name), "ctid", bounds)...)
 	}
 	return chunks, nil
 }
 
-// integerBounds cuts the span of an integer key evenly. It has no bounds for another key.
-func (c *connector) integerBounds(t *table, from string, count int) (by string, bounds []string, err error) {
-	if len(t.keys) == 0 || !t.keys[0].notNull || t.columns[t.keys[0].columns[0]].Type != sdk.TypeInt {
-		return "", nil, nil
+func keyNames(shape sdk.Shape) []string {
+	names := make([]string, len(shape.Key))
+	for i, at := range shape.Key {
+		names[i] = shape.Columns[at].Name
 	}
-	by = quote(t.columns[t.keys[0].columns[0]].Name)
-	rows, err := c.query("SELECT min(" + by + "), max(" + by + ") FROM " + from)
-	low, hasRows := new(big.Int).SetString(rows.first().text(0), 10)
-	high, _ := new(big.Int).SetString(rows.first().text(1), 10)
-	for i := 1; hasRows && i < count; i++ {
-		at := new(big.Int).Sub(high, low)
-		at.Mul(at, big.NewInt(int64(i))).Quo(at, big.NewInt(int64(count))).Add(at, low)
-		bounds = append(bounds, "'"+at.String()+"'")
+	return names
+}
+
+// afterKey is the condition for the rows past a key, or "" if that is not the shape's.
+func afterKey(shape sdk.Shape, pairs [][]string) string {
+	if len(pairs) == 0 || !slices.EqualFunc(keyNames(shape), pairs, func(name string, pair []string) bool { return len(pair) == 2 && pair[0] == name }) {
+		return ""
 	}
-	return by, slices.Compact(bounds), err
+	values := make([]string, len(pairs))
+	for i, pair := range pairs {
+		values[i] = literal(when(shape.Columns[shape.Key[i]].Type == sdk.TypeBytes, `\x`) + pair[1])
+	}
+	return "(" + quoteAll(keyNames(shape)) + ") > (" + strings.Join(values, ", ") + ")"
+}
+
+// cutByKey takes its bounds from a sample of pages. An extension's type is not cut, as its
+// operators may not be those that sorted it.
+func (c *connector) cutByKey(shape sdk.Shape, whole chunk, count, pages int) ([]chunk, error) {
+	const pagesPerChunk = 20
+	if count < 2 || len(shape.Key) == 0 || c.anyBytes || slices.ContainsFunc(shape.Key, func(at int) bool { return shape.Columns[at].Type == sdk.TypeOther }) {
+		return []chunk{whole}, nil
+	}
+	key := quoteAll(keyNames(shape))
+	rows, err := c.query(fmt.Sprintf(`SELECT DISTINCT ON (caisson_part) %s FROM (SELECT %[1]s, ntile(%d) OVER (ORDER BY %[1]s) AS caisson_part FROM %[3]s TABLESAMPLE SYSTEM (%f)) s
+		WHERE caisson_part > 1 ORDER BY caisson_part, %[1]s`, key, count, whole.From, min(100, 100*float64(count*pagesPerChunk)/float64(max(pages, 1)))))
+	var bounds []string
+	for _, r := range rows {
+		for i := range r {
+			r[i] = literal(r[i])
+		}
+		bounds = append(bounds, "("+strings.Join(r, ", ")+")")
+	}
+	chunks := ranges(whole.From, "("+key+")", bounds)
+	for i := range chunks {
+		chunks[i].Where = conjunction(chunks[i].Where, whole.Where)
+	}
+	return chunks, err
 }
 
 // ranges makes a chunk on each side of every bound. The first and the last are open-ended.

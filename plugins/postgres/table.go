@@ -31,6 +31,8 @@ type table struct {
 type column struct {
 	sdk.Column
 	number int
+	// typeID is its type's OID and modifier.
+	typeID string
 	// base is the type with no domain or modifier, to which a cast cuts nothing.
 	base string
 	// modified is set if its modifier can round a value.
@@ -71,7 +73,8 @@ func (c *connector) describe(name sdk.TableName) (*table, error) {
 			`+triggers("'O', 'A'")+`, `+triggers("'R', 'A'")+`
 		FROM pg_class c WHERE c.oid = `+oid,
 		`SELECT a.attname, a.attnum, format_type(a.atttypid, a.atttypmod), a.attnotnull, a.attgenerated <> '', a.attidentity = 'a',
-			a.attcollation <> 0, b.oid, b.modifier, b.typtype = 'e', format_type(b.oid, -1), CASE WHEN b.typcategory = 'A' AND b.typstorage <> 'p' THEN b.typelem ELSE b.oid END
+			a.attcollation <> 0, b.oid, b.modifier, b.typtype = 'e', format_type(b.oid, -1), CASE WHEN b.typcategory = 'A' AND b.typstorage <> 'p' THEN b.typelem ELSE b.oid END,
+			a.atttypid || '/' || a.atttypmod
 		FROM pg_attribute a, LATERAL (
 			WITH RECURSIVE up AS (
 				SELECT t.oid, a.atttypmod AS modifier, typtype, typbasetype, typtypmod, typcategory, typelem, typstorage FROM pg_type t WHERE t.oid = a.atttypid
@@ -119,7 +122,7 @@ func rank(first bool) int {
 
 func (c *connector) describeColumn(r record) column {
 	col := column{
-		Column: describeType(r.int(7), r.int(8), r.bool(9)), number: r.int(1), base: r[10], modified: rounds(r[10], r.int(8)),
+		Column: describeType(r.int(7), r.int(8), r.bool(9)), number: r.int(1), base: r[10], typeID: r[12], modified: rounds(r[10], r.int(8)),
 		alwaysIdentity: r.bool(5), collatable: r.bool(6), binary: portableBinary(r.int(11)),
 	}
 	col.Name, col.Native, col.NotNull, col.Generated = r[0], r[2], r.bool(3), r.bool(4)

@@ -9,6 +9,7 @@ import (
 	"github.com/BurntSushi/toml"
 	"github.com/spf13/cobra"
 
+	"github.com/caisson-dts/caisson/host"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -34,8 +35,6 @@ func (t *adhoc) addFlags(command *cobra.Command) {
 	flags.StringArrayVar(&t.schemaMap, "map-schema", nil, "a schema's name in the target, as `OLD:NEW`")
 	flags.StringArrayVar(&t.tableMap, "map-table", nil, "a table's name in the target, as `S.OLD:S.NEW`")
 	flags.StringVar(&t.logDir, "log-dir", "./logs", "the `FOLDER` for logs")
-	_ = command.MarkFlagRequired("from") // both exist
-	_ = command.MarkFlagRequired("to")
 }
 
 func (t *adhoc) set(section, key string, value any) {
@@ -58,6 +57,9 @@ func (t *adhoc) set(section, key string, value any) {
 
 // chooseDefaults takes what the URLs name, if no flag says otherwise. In MySQL that is a schema.
 func (t *adhoc) chooseDefaults() error {
+	if t.from == "" || t.to == "" {
+		return sdk.Errorf(sdk.CodeConfig, "give the two databases as --from URL and --to URL")
+	}
 	from, err := task.ParseURL(t.from)
 	if err != nil {
 		return sdk.Errorf(sdk.CodeConfig, "--from: %v", err)
@@ -86,10 +88,11 @@ var (
 	adhocFlags = strings.NewReplacer(
 		"[extractor] url", "--from", "[sinker] url", "--to", "[filter] do_dbs", "--schema", "[filter] do_tbs", "--table",
 		"[filter] ignore_tbs", "--ignore-table", "[router] db_map or tb_map", "--map-schema or --map-table",
-		"[router] db_map", "--map-schema", "[router] tb_map", "--map-table", "do_dbs and do_tbs", "--schema and --table", "[filter]:", "the filter")
+		"[router] db_map", "--map-schema", "[router] tb_map", "--map-table", "do_dbs and do_tbs", "--schema and --table", "[filter]:", "the filter",
+		"[global] task_id", "--task-id", "[processor] lua_code_file", "--lua")
 )
 
-func (a *app) runAdhoc(ctx context.Context, t *adhoc) error {
+func (a *app) runAdhoc(ctx context.Context, t *adhoc, action host.Action) error {
 	if err := t.chooseDefaults(); err != nil {
 		return err
 	}
@@ -105,7 +108,7 @@ func (a *app) runAdhoc(ctx context.Context, t *adhoc) error {
 	err := toml.NewEncoder(&text).Encode(t.settings)
 	if err == nil {
 		a.announceMode()
-		a.result, err = a.host.Run(ctx, adhocName, text.Bytes())
+		a.result, err = a.host.Do(ctx, adhocName, text.Bytes(), action)
 	}
 	if err == nil {
 		return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"github.com/caisson-dts/caisson/host"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -30,7 +32,7 @@ the SQL that repairs them go to logs/check. It exits 3 if there are differences.
 			t.set("checker", "ignore_kinds", kinds)
 			t.set("checker", "recheck_count", rechecks)
 			t.set("checker", "recheck_interval_secs", interval)
-			return a.runAdhoc(ctx, &t)
+			return a.runAdhoc(ctx, &t, host.RunTask)
 		}),
 	}
 	t.addFlags(command)

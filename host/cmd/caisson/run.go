@@ -13,7 +13,7 @@ var version = "0.1.0-dev"
 
 func (a *app) rootCommand() *cobra.Command {
 	var config string
-	var showVersion bool
+	var showVersion, init bool
 	root := &cobra.Command{
 		Use:   "caisson [FILE]",
 		Short: "Move and verify databases",
@@ -41,19 +41,19 @@ Exit codes: 0 done or consistent, 1 failed, 2 bad usage or task file, 3 differen
 		}
 		return a.runs(func(ctx context.Context, args []string) error {
 			a.announceMode()
-			_, err := a.host.RunFile(ctx, args[0])
+			_, err := a.host.DoFile(ctx, args[0], initAction(init))
 			return err
 		})(command, args)
 	}
 	root.SuggestionsMinimumDistance = 2
 	flags := root.Flags()
 	flags.StringVarP(&config, "config", "c", "", "the task `FILE`")
-	flags.Bool("init", false, "forget the task's saved position first")
+	flags.BoolVar(&init, "init", false, "forget the task's saved position first")
 	flags.BoolVarP(&showVersion, "version", "v", false, "print the version")
 	flags.BoolVar(&showVersion, "versions", false, "")
 	flags.Lookup("versions").Hidden = true
 	root.PersistentFlags().BoolVar(&a.host.InProcess, "in-process", false, "run the bundled plugins with no sandbox, to debug or measure")
-	root.AddCommand(a.runCommand(), a.checkCommand(), a.tryCommand(), a.demoCommand(), &cobra.Command{
+	root.AddCommand(a.runCommand(), a.checkCommand(), a.tryCommand(), a.migrateCommand(), a.cutoverCommand(), a.triggerCommand(), a.demoCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Example: "  caisson version", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return printVersion(command) },
 	})
@@ -66,17 +66,20 @@ func printVersion(command *cobra.Command) error {
 }
 
 func (a *app) runCommand() *cobra.Command {
-	return &cobra.Command{
+	var init bool
+	command := &cobra.Command{
 		Use:     "run FILE",
 		Short:   "Run a task file, .toml or .ini",
 		Example: "  caisson run copy.toml\n  caisson run task_config.ini",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.runs(func(ctx context.Context, args []string) (err error) {
 			a.announceMode()
-			a.result, err = a.host.RunFile(ctx, args[0])
+			a.result, err = a.host.DoFile(ctx, args[0], initAction(init))
 			return err
 		}),
 	}
+	command.Flags().BoolVar(&init, "init", false, "forget the task's saved progress first")
+	return command
 }
 
 func (a *app) tryCommand() *cobra.Command {

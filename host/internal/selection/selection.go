@@ -119,7 +119,7 @@ func (s *Selection) Reads() ([]sdk.Selection, error) {
 		}
 		reads = append(reads, read)
 	}
-	if len(reads) == 0 {
+	if len(reads) == 0 && !s.task.Job.Follows() {
 		return nil, s.NothingSelected()
 	}
 	for _, ref := range s.refs() {

@@ -11,6 +11,11 @@ func (s *Session) CarryCounters(ctx context.Context, ends *Ends) (err error) {
 	if ends.Target == nil || !ends.Source.Has(sdk.RoleCounters) || !ends.Target.Has(sdk.RoleCounters) {
 		return nil
 	}
+	if ends.Source.Instance == nil {
+		if ends.Source.Instance, err = ends.Source.Open(ctx); err != nil {
+			return err
+		}
+	}
 	counters, err := ends.Source.ReadCounters(ctx, ends.Tables())
 	if err != nil || len(counters) == 0 {
 		return err

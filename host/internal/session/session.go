@@ -7,14 +7,19 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/caisson-dts/caisson/host/internal/filter"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/selection"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
 )
+
+// stateSchema is where tasks keep their progress by default.
+const stateSchema = "apecloud_metadata"
 
 // Session is one run of a task.
 type Session struct {
@@ -31,6 +36,7 @@ type End struct {
 	*plugin.Instance
 	// Listing is zero for a target that cannot list.
 	Listing sdk.Listing
+	own     []filter.Table
 }
 
 // Close closes the instance, if the job has not taken it, and the binding.
@@ -115,7 +121,7 @@ func (s *Session) bind(ctx context.Context, side string, e task.Endpoint, writes
 	if err != nil {
 		return nil, err
 	}
-	return &End{Binding: binding}, nil
+	return &End{Binding: binding, own: s.Task.OwnTables}, nil
 }
 
 func (e *End) open(ctx context.Context) (err error) {
@@ -125,8 +131,27 @@ func (e *End) open(ctx context.Context) (err error) {
 	if e.Instance, err = e.Open(ctx); err != nil || !e.Has(sdk.RoleList) {
 		return err
 	}
-	e.Listing, err = e.List(ctx)
-	return err
+	return e.Relist(ctx)
+}
+
+// Relist reads the listing again, leaving out the task's own tables.
+func (e *End) Relist(ctx context.Context) (err error) {
+	if e.Listing, err = e.List(ctx); err != nil {
+		return err
+	}
+	e.Listing.Relations = slices.DeleteFunc(e.Listing.Relations, func(r sdk.Relation) bool {
+		return r.Table.Schema == stateSchema || slices.Contains(e.own, filter.Table(r.Table))
+	})
+	e.Listing.Schemas = slices.DeleteFunc(e.Listing.Schemas, func(name string) bool { return name == stateSchema })
+	return nil
+}
+
+// Take gives away the end's own instance, or else a new one.
+func (e *End) Take(ctx context.Context) (in *plugin.Instance, err error) {
+	if in, e.Instance = e.Instance, nil; in != nil {
+		return in, nil
+	}
+	return e.Open(ctx)
 }
 
 // Helper opens a transform or a checker, which is granted nothing.

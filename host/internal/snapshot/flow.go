@@ -29,6 +29,7 @@ type chunk struct {
 // load is a buffer on its way round.
 type load struct {
 	*table
+	chunk string
 	buf   []byte
 	batch sdk.Batch
 	rows  int
@@ -89,7 +90,7 @@ func (c *copier) flow(ctx context.Context) error {
 		}()
 	}
 	for i := range writers {
-		group.Go(func() error { return c.writeLoads(ctx, i == 0, ready, free) })
+		group.Go(func() error { return c.writeLoads(ctx, i, ready, free) })
 	}
 	return group.Wait()
 }
@@ -105,7 +106,7 @@ func (c *copier) bounds() abi.BatchBounds {
 			bounds.MaxRows = min(bounds.MaxRows, asked)
 		}
 	}
-	return c.write.narrow(c.read.narrow(bounds))
+	return c.write.Narrow(c.read.Narrow(bounds))
 }
 
 func (c *copier) readChunks(ctx context.Context, reader *plugin.Instance, chunks <-chan chunk, free chan *load, filled chan<- *load) error {
@@ -115,6 +116,7 @@ func (c *copier) readChunks(ctx context.Context, reader *plugin.Instance, chunks
 		if err := reader.StartRead(ctx, req); err != nil {
 			return fmt.Errorf("read %s: %w", ch.Table, err)
 		}
+		ch.hold(ch.name)
 		for done := false; !done; {
 			var l *load
 			select {
@@ -123,15 +125,19 @@ func (c *copier) readChunks(ctx context.Context, reader *plugin.Instance, chunks
 				return context.Cause(ctx)
 			}
 			var err error
-			l.table = ch.table
+			l.table, l.chunk = ch.table, ch.name
 			if done, err = c.fill(ctx, reader, bounds, l); err != nil {
 				return fmt.Errorf("read %s: %w", ch.Table, err)
 			}
 			if l.rows == 0 {
 				free <- l
 			} else {
+				ch.hold(ch.name)
 				filled <- l
 			}
+		}
+		if err := c.release(ctx, ch.table, ch.name); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -164,7 +170,7 @@ func (c *copier) fill(ctx context.Context, reader *plugin.Instance, bounds abi.B
 	if err != nil {
 		return false, err
 	}
-	return done, c.read.wait(ctx, l.rows, len(l.buf))
+	return done, c.read.Wait(ctx, l.rows, len(l.buf))
 }
 
 // working returns the chains that may run side by side.

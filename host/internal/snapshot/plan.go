@@ -20,12 +20,13 @@ type table struct {
 	renamed bool
 	target  sdk.WritePlan
 	options sdk.WriteOptions
+	ledger  ledger
 }
 
 // plan asks both ends about every table, so that what can be foreseen fails before any write.
 func (c *copier) plan(ctx context.Context, reads []sdk.Selection) error {
 	chunkRows := int64(cmp.Or(c.Task.Read.ChunkRows, defaultChunkRows))
-	if len(c.readers) == 1 && c.Task.Read.ChunkRows == 0 {
+	if len(c.readers) == 1 && c.Task.Read.ChunkRows == 0 && !c.Store.Lasts() {
 		chunkRows = 0
 	}
 	feeds := map[sdk.TableName]int{}
@@ -36,13 +37,19 @@ func (c *copier) plan(ctx context.Context, reads []sdk.Selection) error {
 		}
 		c.tables = append(c.tables, t)
 		c.progress.expected += t.EstimatedRows
-		feeds[t.routed.Table]++
 	}
-	if c.ends.Target == nil {
-		return nil
+	for _, r := range c.ends.Relations {
+		feeds[c.ends.Routes.Table(r.Table)]++
 	}
 	for _, t := range c.tables {
-		if err := c.planWrite(ctx, t, feeds[t.routed.Table] == 1); err != nil {
+		if c.ends.Target != nil {
+			if err := c.planWrite(ctx, t, feeds[t.routed.Table] == 1); err != nil {
+				return err
+			}
+		}
+	}
+	for _, t := range c.tables {
+		if err := c.resume(ctx, t, feeds[t.routed.Table] == 1); err != nil {
 			return err
 		}
 		c.checksKeys = c.checksKeys || len(t.target.References) > 0 && (t.target.AlwaysChecks || !t.options.SkipForeignKeys)
@@ -51,7 +58,7 @@ func (c *copier) plan(ctx context.Context, reads []sdk.Selection) error {
 	case c.checksKeys:
 		c.Log.Info("the target checks foreign keys, so tables are copied one at a time, parents first")
 		c.inOrder, c.tables = true, parentsFirst(c.tables)
-		c.closeJoiners()
+		c.closeReaders(1)
 	case !c.inOrder:
 		// The largest first, so that none is left to run alone at the end.
 		slices.SortStableFunc(c.tables, func(a, b *table) int { return cmp.Compare(b.EstimatedRows, a.EstimatedRows) })
@@ -61,7 +68,11 @@ func (c *copier) plan(ctx context.Context, reads []sdk.Selection) error {
 
 func (c *copier) planRead(ctx context.Context, read sdk.Selection, chunkRows int64) (t *table, err error) {
 	t = &table{Selection: read}
-	if t.ReadPlan, err = c.readers[0].PlanRead(ctx, sdk.PlanRequest{Selection: read, ChunkRows: chunkRows}); err != nil {
+	req := sdk.PlanRequest{Selection: read, ChunkRows: chunkRows, Lasting: c.Store.Lasts() || c.Placed}
+	if old := c.earlier[read.Table]; old != nil {
+		req.AfterKey = old.AfterKey()
+	}
+	if t.ReadPlan, err = c.readers[0].PlanRead(ctx, req); err != nil {
 		return nil, err
 	}
 	if err := c.ends.CheckColumns(read, t.ReadPlan); err != nil {
@@ -86,7 +97,7 @@ func (c *copier) planWrite(ctx context.Context, t *table, alone bool) (err error
 		return nil // a transform may send the rows elsewhere
 	case err != nil:
 		return err
-	case !t.target.Empty && t.target.Keyless:
+	case !t.target.Empty && t.target.Keyless && c.earlier[t.Table] == nil:
 		c.Log.Warn("the target's " + t.routed.Table.String() + " has rows and no key, so nothing can be replaced: the copy adds to them")
 	}
 	c.wasEmpty[t.routed.Table] = t.target.Empty

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/caisson-dts/caisson/host/internal/checkpoint"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/session"
@@ -29,8 +30,11 @@ const maxDefaultParallel = 8
 type copier struct {
 	*session.Session
 	ends *session.Ends
-	// chains are the copies of the transforms. There is none for a task without any.
-	chains []*transform.Chain
+	Job
+	// earlier is what other runs saved, and at the place of this one's snapshot.
+	earlier map[sdk.TableName]*checkpoint.Table
+	at      sdk.Position
+	chains  []*transform.Chain
 	// readers share the snapshot. The first is the leader, the source's own instance.
 	readers []*plugin.Instance
 	tables  []*table
@@ -42,39 +46,32 @@ type copier struct {
 	// checksKeys is set when the target checks foreign keys, and so needs one writer.
 	checksKeys  bool
 	turns       turns
-	read, write *throttle
+	read, write *session.Throttle
 	progress    progress
 }
 
-// Copy copies the selected rows, or only reads them if the task has no target. It returns how
-// many it wrote.
-func Copy(ctx context.Context, s *session.Session) (rows int64, err error) {
+// Job is what a copy is given.
+type Job struct {
+	Ends  *session.Ends
+	Store *checkpoint.Store
+	// Chains are the copies of the transforms. There is none for a task without any.
+	Chains []*transform.Chain
+	// Placed is set if changes will follow, and Followed if some have been applied already.
+	Placed, Followed bool
+}
+
+// Copy copies those of the tables that no earlier run finished, or only reads them if the task has
+// no target. It returns how many rows it wrote, and takes the ends' own instances.
+func Copy(ctx context.Context, s *session.Session, job Job, reads []sdk.Selection) (rows int64, err error) {
 	started := time.Now()
-	c := &copier{Session: s, wasEmpty: map[sdk.TableName]bool{}, read: newThrottle(s.Task.Source), write: newThrottle(s.Task.Target)}
-	for range s.Task.TransformCopies {
-		chain, err := transform.Open(ctx, s)
-		if err != nil {
-			return 0, err
-		}
-		if chain != nil {
-			defer chain.Close()
-			c.chains = append(c.chains, chain)
-		}
+	c := &copier{
+		Session: s, Job: job, ends: job.Ends, chains: job.Chains, inOrder: len(job.Chains) == 1, wasEmpty: map[sdk.TableName]bool{},
+		read: session.NewThrottle(s.Task.Source), write: session.NewThrottle(s.Task.Target),
 	}
-	needs := session.Needs{Source: []sdk.Role{sdk.RoleReadRows}}
-	if s.Task.Job != task.RowDiscard {
-		needs.Target, needs.Writes = []sdk.Role{sdk.RoleWriteRows}, true
-	}
-	if c.ends, err = s.Connect(ctx, needs); err != nil {
+	if reads, err = c.pending(reads); err != nil || len(reads) == 0 {
 		return 0, err
 	}
-	defer c.ends.Close()
-	reads, err := c.ends.Reads()
-	if err != nil {
-		return 0, err
-	}
-	c.inOrder = len(c.chains) == 1
-	defer c.closeJoiners()
+	defer c.closeReaders(0)
 	if err := c.begin(ctx, reads); err != nil {
 		return 0, err
 	}
@@ -82,17 +79,11 @@ func Copy(ctx context.Context, s *session.Session) (rows int64, err error) {
 		return 0, err
 	}
 	if err := c.flow(ctx); err != nil {
-		if written := c.progress.written.Load(); written > 0 {
+		if written := c.progress.written.Load(); written > 0 && !c.Store.Lasts() {
 			s.Log.Warn("stopped after writing at least " + logging.Count(written, "row") + ", which stay in the target; another run adds those of keyless tables again")
 		}
 		return c.progress.written.Load(), err
 	}
-	if err := s.CarryCounters(ctx, c.ends); err != nil && sdk.AsError(err).Code == sdk.CodePermission {
-		s.Log.Warn(err.Error() + "; until it is moved, the target may hand out ids that are taken")
-	} else if err != nil {
-		return c.progress.written.Load(), err
-	}
-	transform.Finish(s.Log, c.chains...)
 	c.report(time.Since(started))
 	return c.progress.written.Load(), nil
 }
@@ -103,20 +94,26 @@ func (c *copier) parallel(end *session.End, e task.Endpoint, asked int) int {
 		return 1
 	}
 	n := cmp.Or(asked, min(max(runtime.GOMAXPROCS(0), 2), maxDefaultParallel))
+	if end == c.ends.Target && (c.Store.Lasts() || c.Placed) {
+		n = min(n, checkpoint.MaxWriters)
+	}
 	return min(n, cmp.Or(e.MaxConnections, n))
 }
 
 // begin opens the readers on one snapshot. They connect first, so that a lock is held briefly.
 func (c *copier) begin(ctx context.Context, reads []sdk.Selection) error {
 	c.readers = make([]*plugin.Instance, c.parallel(c.ends.Source, c.Task.Source, c.Task.Read.Parallel))
-	c.readers[0] = c.ends.Source.Instance
+	var err error
+	if c.readers[0], err = c.ends.Source.Take(ctx); err != nil {
+		return err
+	}
 	if err := c.eachJoiner(func(i int) (err error) {
 		c.readers[i], err = c.ends.Source.Open(ctx)
 		return err
 	}); err != nil {
 		return err
 	}
-	req := sdk.SnapshotRequest{Share: len(c.readers) > 1}
+	req := sdk.SnapshotRequest{Share: len(c.readers) > 1, Placed: c.Placed}
 	for _, read := range reads {
 		req.Tables = append(req.Tables, read.Table)
 	}
@@ -124,8 +121,11 @@ func (c *copier) begin(ctx context.Context, reads []sdk.Selection) error {
 	if err != nil {
 		return err
 	}
+	if c.at = snapshot.Position; c.Placed && c.at.Order == "" {
+		return sdk.Errorf(sdk.CodeUnsupported, "the source did not say where in its log the snapshot lies, so changes cannot follow it")
+	}
 	if snapshot.Token == "" {
-		c.closeJoiners()
+		c.closeReaders(1)
 	}
 	if err := c.eachJoiner(func(i int) error {
 		_, err := c.readers[i].BeginSnapshot(ctx, sdk.SnapshotRequest{Join: snapshot.Token})
@@ -144,8 +144,8 @@ func (c *copier) eachJoiner(do func(i int) error) error {
 	return group.Wait()
 }
 
-func (c *copier) closeJoiners() {
-	for ; len(c.readers) > 1; c.readers = c.readers[:len(c.readers)-1] {
+func (c *copier) closeReaders(keep int) {
+	for ; len(c.readers) > keep; c.readers = c.readers[:len(c.readers)-1] {
 		if reader := c.readers[len(c.readers)-1]; reader != nil {
 			_ = reader.Close() // it only read
 		}
@@ -163,7 +163,7 @@ func (c *copier) report(took time.Duration) {
 	default:
 		text = "copied " + text
 	}
-	if replaced := c.progress.replaced.Load(); replaced > 0 {
+	if replaced := c.progress.replaced.Load(); replaced > 0 && len(c.earlier) == 0 {
 		c.Log.Warn(logging.Count(replaced, "row") + " of the target had the key of a new row, and were replaced; [sinker] replace = false makes that an error")
 	}
 	c.Log.Info(text)

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/caisson-dts/caisson/host/internal/crash"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/transform"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -16,15 +18,13 @@ const maxAttempts = 4
 // writer is one connection to the target, made when it is first needed.
 type writer struct {
 	*copier
+	number   int
 	instance *plugin.Instance
 }
 
 // writeLoads writes until ready is closed. The first writer takes over the target's own instance.
-func (c *copier) writeLoads(ctx context.Context, first bool, ready <-chan *load, free chan<- *load) error {
-	w := writer{copier: c}
-	if first && c.ends.Target != nil {
-		w.instance, c.ends.Target.Instance = c.ends.Target.Instance, nil
-	}
+func (c *copier) writeLoads(ctx context.Context, number int, ready <-chan *load, free chan<- *load) error {
+	w := writer{copier: c, number: number}
 	defer w.close()
 	for l := range ready {
 		if err := l.awaitTurn(ctx); err != nil {
@@ -34,6 +34,9 @@ func (c *copier) writeLoads(ctx context.Context, first bool, ready <-chan *load,
 			if err := w.store(ctx, l); err != nil {
 				return fmt.Errorf("copy %s%s: %w", l.Table, transform.Through(c.Task), err)
 			}
+		}
+		if err := c.release(ctx, l.table, l.chunk); err != nil {
+			return err
 		}
 		l.endTurn()
 		free <- l
@@ -49,9 +52,13 @@ func (w *writer) close() {
 }
 
 func (w *writer) store(ctx context.Context, l *load) error {
-	if err := w.write.wait(ctx, l.rows, len(l.buf)); err != nil {
+	if err := w.write.Wait(ctx, l.rows, len(l.buf)); err != nil {
 		return err
 	}
+	if err := w.beforeWrite(ctx, l); err != nil {
+		return err
+	}
+	defer crash.At("batch")
 	for attempt := 1; ; attempt++ {
 		err := w.try(ctx, l)
 		if err == nil || attempt == maxAttempts || sdk.AsError(err).Retry != sdk.RetrySafe {
@@ -59,22 +66,27 @@ func (w *writer) store(ctx context.Context, l *load) error {
 		}
 		w.Log.Warn(fmt.Sprintf("copy %s: %v; nothing of the batch was applied, so it is tried again", l.Table, err))
 		w.close()
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(time.Duration(attempt*attempt) * 100 * time.Millisecond):
+		if err := session.Sleep(ctx, time.Duration(attempt*attempt)*100*time.Millisecond); err != nil {
+			return err
 		}
 	}
 }
 
 func (w *writer) try(ctx context.Context, l *load) (err error) {
 	if w.instance == nil {
-		if w.instance, err = w.ends.Target.Open(ctx); err != nil {
+		open := w.ends.Target.Open
+		if w.number == 0 {
+			open = w.ends.Target.Take
+		}
+		if w.instance, err = open(ctx); err != nil {
+			return err
+		}
+		if err := w.Store.Enlist(ctx, w.instance, w.number); err != nil {
 			return err
 		}
 	}
 	options := l.options
-	if w.chains != nil && options.Replace && !w.Task.Write.ReplaceSet {
+	if w.chains != nil && options.Replace && !w.Task.Write.ReplaceSet && w.earlier[l.Table] == nil {
 		if options.Replace, err = w.hadRows(ctx, l.batch.Shapes()); err != nil {
 			return err
 		}

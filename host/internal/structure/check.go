@@ -99,7 +99,7 @@ func (c *comparer) compareUntilSame(ctx context.Context) (*comparison, error) {
 			return nil, context.Cause(ctx)
 		case <-time.After(c.Task.Check.RecheckInterval):
 		}
-		if c.ends.Target.Listing, err = c.ends.Target.List(ctx); err != nil {
+		if err = c.ends.Target.Relist(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -11,53 +11,85 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
+// Part is a share of the objects, so that rows can be copied in between.
+type Part int
+
+// Each part includes those before it.
+const (
+	// ForRows is what rows need: tables and their unique keys, with types and the like.
+	ForRows Part = iota
+	// ForChanges is everything that does not act by itself.
+	ForChanges
+	Everything
+)
+
+func (p Part) has(step statement) bool {
+	acts := step.of.id.Kind == "trigger" || step.of.id.Kind == "event" || step.of.id.Kind == "rule"
+	switch p {
+	case ForRows:
+		return !acts && (step.Phase == sdk.PhaseCreate || step.Phase == sdk.PhaseIndex && step.of.group == sdk.GroupTable)
+	case ForChanges:
+		return !acts
+	default:
+		return true
+	}
+}
+
 // Copy creates the source's objects that the target lacks. It never alters or drops one, so it
-// can be run again after a failure.
-func Copy(ctx context.Context, s *session.Session) error {
+// can be run again after a failure. With lenient, one that differs is only a warning. It returns
+// the source's names of the tables that it created.
+func Copy(ctx context.Context, s *session.Session, part Part, lenient bool) (created []sdk.TableName, err error) {
 	c, err := newComparer(ctx, s, true)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer c.close()
 	result, err := c.compare(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, id := range c.source.Unread {
 		if !isOneOf(id, s.Task.Check.IgnoreKinds) {
 			s.Log.Warn("not copied, as the connector cannot read it: " + id.Key())
 		}
 	}
-	conflicts, err := c.conflicts(result)
+	conflicts, err := c.conflicts(result, lenient || s.Task.Write.IgnoreConflicts)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	missing := result.with(sdk.Missing)
-	if err := c.render(ctx, missing); err != nil {
-		return err
+	if err := c.render(ctx, result.with(sdk.Missing)); err != nil {
+		return nil, err
 	}
-	failed := map[*entry]bool{}
-	for _, step := range order(result.entries) {
-		s.Log.Debug(step.SQL)
-		err := c.ends.Target.ApplyDDL(ctx, step.SQL)
-		if err == nil {
+	steps := order(result.entries)
+	// An object is made whole or not at all, since the next run would find half of one different.
+	later, failed, made := map[*entry]bool{}, map[*entry]bool{}, map[*entry]bool{}
+	for _, step := range steps {
+		later[step.of] = later[step.of] || !part.has(step)
+	}
+	for _, step := range steps {
+		if later[step.of] && step.of.id.Kind != "table" {
 			continue
 		}
-		err = fmt.Errorf("create %s: %w", step.of.key, err)
-		if !s.Task.Write.IgnoreConflicts || ctx.Err() != nil || sdk.AsError(err).Code == sdk.CodeConnection {
-			return err
+		s.Log.Debug(step.SQL)
+		if err := c.ends.Target.ApplyDDL(ctx, step.SQL); err != nil {
+			err = fmt.Errorf("create %s: %w", step.of.key, err)
+			if !s.Task.Write.IgnoreConflicts || ctx.Err() != nil || sdk.AsError(err).Code == sdk.CodeConnection {
+				return created, err
+			}
+			s.Log.Warn(err.Error())
+			failed[step.of] = true
+		} else if !made[step.of] && step.of.id.Kind == "table" {
+			created = append(created, sdk.TableName{Schema: step.of.origin.Schema, Name: step.of.origin.Table})
 		}
-		s.Log.Warn(err.Error())
-		failed[step.of] = true
+		made[step.of] = true
 	}
 	there := len(slices.DeleteFunc(result.with(sdk.Same), func(e *entry) bool { return e.Want == nil || e.Have == nil }))
-	s.Log.Info(fmt.Sprintf("created %s; %d already there, %d left different, %d failed",
-		logging.Count(len(missing)-len(failed), "object"), there, conflicts, len(failed)))
-	return nil
+	s.Log.Info(fmt.Sprintf("created %s; %d already there, %d left different, %d failed", logging.Count(len(made)-len(failed), "object"), there, conflicts, len(failed)))
+	return created, nil
 }
 
 // conflicts counts the objects that the target has with another definition, or refuses them.
-func (c *comparer) conflicts(result *comparison) (int, error) {
+func (c *comparer) conflicts(result *comparison, lenient bool) (int, error) {
 	different := result.with(sdk.Different)
 	for _, e := range different {
 		lines := describe(e)
@@ -66,7 +98,7 @@ func (c *comparer) conflicts(result *comparison) (int, error) {
 		}
 		text := fmt.Sprintf("the target already has %s, with another definition (%s)", e.id.Key(), brief(lines[1:]))
 		// People create the database beforehand, and tables state what they need of it.
-		if !c.Task.Write.IgnoreConflicts && e.group != sdk.GroupDatabase {
+		if !lenient && e.group != sdk.GroupDatabase {
 			return 0, sdk.Errorf(sdk.CodeConflict, "%s; nothing was changed: drop it, repair it with a structure check, or set [sinker] conflict_policy to ignore", text)
 		}
 		c.Log.Warn(text)

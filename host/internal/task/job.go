@@ -1,15 +1,23 @@
 package task
 
 var jobs = map[[2]string]Job{
-	{"struct", "struct"}:  StructCopy,
-	{"struct", "check"}:   StructCheck,
-	{"snapshot", "write"}: RowCopy,
-	{"snapshot", "dummy"}: RowDiscard,
+	{"struct", "struct"}:          StructCopy,
+	{"struct", "check"}:           StructCheck,
+	{"snapshot", "write"}:         RowCopy,
+	{"snapshot", "dummy"}:         RowDiscard,
+	{"cdc", "write"}:              Follow,
+	{"snapshot_and_cdc", "write"}: Sync,
 }
 
-func (j Job) readsRows() bool { return j == RowCopy || j == RowDiscard }
+// Copies reports whether the job starts with a snapshot.
+func (j Job) Copies() bool { return j == RowCopy || j == RowDiscard || j == Sync }
 
-const jobChoices = "extract_type struct goes with sink_type struct or check, and snapshot with write or dummy"
+// Follows reports whether the job follows changes.
+func (j Job) Follows() bool { return j == Follow || j == Sync }
+
+func (j Job) readsRows() bool { return j.Copies() || j.Follows() }
+
+const jobChoices = "extract_type struct goes with sink_type struct or check, snapshot with write or dummy, and cdc and snapshot_and_cdc with write"
 
 func (d *document) job() (Job, error) {
 	const extractKey, sinkKey = "[extractor] extract_type", "[sinker] sink_type"
@@ -17,20 +25,18 @@ func (d *document) job() (Job, error) {
 	job, exists := jobs[[2]string{extract, sink}]
 	switch {
 	case d.sections["precheck"] > 0:
-		return "", d.errorf(d.sections["precheck"], "[precheck]", "the precheck is not implemented; without this section the task itself runs")
+		return PrecheckOnly, nil
 	case extract == "":
-		return "", d.errorAt(extractKey, "is missing; set it to struct or snapshot")
+		return "", d.errorAt(extractKey, "is missing; set it to struct, snapshot, cdc or snapshot_and_cdc")
 	case d.sections["sinker"] == 0:
 		return "", d.errorf(0, "[sinker]", "the section is missing; add it with the target's url, or with sink_type dummy")
-	case extract == "cdc" || extract == "snapshot_and_cdc":
-		return "", d.errorAt(extractKey, "following changes (CDC) is not implemented; %s", jobChoices)
 	case extract == "check_log":
 		return "", d.errorAt(extractKey, "revise and review from a check log are not implemented; %s", jobChoices)
 	case extract == "snapshot" && sink == "check":
 		return "", d.errorAt(sinkKey, "the row check is not implemented; %s", jobChoices)
 	case !exists:
 		return "", d.errorAt(sinkKey, "there is no job for %s with %s; %s", extract, sink, jobChoices)
-	case job.readsRows() && d.sections["checker"] > 0:
+	case job.Copies() && d.sections["checker"] > 0:
 		return "", d.errorf(d.sections["checker"], "[checker]",
 			"on a snapshot this section asks for a row check, which is not implemented; remove it to copy without one")
 	}
@@ -39,7 +45,7 @@ func (d *document) job() (Job, error) {
 
 func (d *document) refuseUnimplemented(job Job) error {
 	for _, k := range keys {
-		if k.status == refused && (k.only == "" || k.only == job) && d.text(k.id()) != k.def {
+		if k.status == refused && (k.only == "" || k.only == job || k.only == Follow && job == Sync) && d.text(k.id()) != k.def {
 			return d.errorAt(k.id(), "%s is not implemented; remove the key", k.note)
 		}
 	}

@@ -2,10 +2,7 @@ package task
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -89,6 +86,13 @@ func (d *document) task() (*Task, error) {
 		return nil, err
 	}
 	d.readSettings(t)
+	if err := d.readChanges(t); err != nil {
+		return nil, err
+	}
+	if err := d.readResume(t); err != nil {
+		return nil, err
+	}
+	t.Precheck = Precheck{Creates: d.boolean("[precheck] do_struct_init"), Changes: d.boolean("[precheck] do_cdc")}
 	t.ID = cmp.Or(d.text("[global] task_id"), d.defaultID(t))
 	t.Warnings = d.warnings
 	return t, nil
@@ -124,7 +128,7 @@ func (d *document) readSelection(t *Task) error {
 	switch {
 	case t.Filter.Empty():
 		return d.errorf(d.sections["filter"], "[filter]", "selects nothing; name schemas in do_dbs or tables in do_tbs, or take all with *")
-	case t.Job.readsRows() && !t.Filter.Event("insert"):
+	case t.Job.Copies() && !t.Filter.Event("insert"):
 		return d.errorAt("[filter] do_events", "a snapshot is made of inserts, so it would read nothing; add insert")
 	case !t.Job.readsRows() && t.Filter.NoStructures():
 		return d.errorAt("[filter] do_structures", "selects nothing; use *, or words such as table and index")
@@ -159,7 +163,7 @@ func (d *document) readPlugins(t *Task) (err error) {
 
 // refuseUnusedPlugins catches a transform that is set up and not listed, which would mask nothing.
 func (d *document) refuseUnusedPlugins(t *Task) error {
-	used := slices.Concat(t.Transforms, []string{t.Source.Plugin, t.Target.Plugin, "lua"}, strings.Split(strings.ToLower(d.text("[checker] plugins")), ","))
+	used := slices.Concat(t.Transforms, []string{t.Source.Plugin, t.Target.Plugin, "lua", d.text("[resumer] db_type")}, strings.Split(strings.ToLower(d.text("[checker] plugins")), ","))
 	for _, name := range slices.Sorted(maps.Keys(t.Plugins)) {
 		if !slices.ContainsFunc(used, func(u string) bool { return strings.TrimSpace(u) == name }) && t.Job != RowDiscard {
 			return d.errorf(t.Plugins[name].Line, "[plugins."+name+"]", "nothing uses this plugin; list it in [processor] plugins, or remove the section")
@@ -193,6 +197,7 @@ func (d *document) readSettings(t *Task) {
 		BatchSize:               d.number("[sinker] batch_size"),
 		Replace:                 d.boolean("[sinker] replace"),
 		ReplaceSet:              d.has("[sinker] replace"),
+		CreateStructures:        d.boolean("[sinker] create_structures") && t.Job.Copies(),
 		DisableForeignKeyChecks: d.boolean("[sinker] disable_foreign_key_checks"),
 		Isolation:               strings.TrimPrefix(d.text("[sinker] transaction_isolation"), "default"),
 		IgnoreConflicts:         d.text("[sinker] conflict_policy") == "ignore",
@@ -204,7 +209,7 @@ func (d *document) readSettings(t *Task) {
 		RecheckInterval:   time.Duration(d.number("[checker] recheck_interval_secs")) * time.Second,
 		IgnoreColumnOrder: d.boolean("[checker] ignore_column_order"),
 		IgnoreComments:    d.boolean("[checker] ignore_comments"),
-		IgnoreKinds:       strings.Fields(strings.ToLower(strings.ReplaceAll(d.text("[checker] ignore_kinds"), ",", " "))),
+		IgnoreKinds:       d.words("[checker] ignore_kinds"),
 
 		Dir:         cmp.Or(d.text("[checker_output] check_log_dir"), filepath.Join(t.Runtime.LogDir, "check")),
 		ReviseSQL:   d.boolean("[checker_output] output_revise_sql"),
@@ -225,19 +230,4 @@ func (d *document) readSettings(t *Task) {
 		PluginFile:     mebibytes("plugin_file_mb"),
 		Script:         mebibytes("script_mb"),
 	}
-}
-
-// defaultID leaves the credentials out, so that it survives their rotation.
-func (d *document) defaultID(t *Task) string {
-	var facts []byte
-	for _, e := range []Endpoint{t.Source, t.Target} {
-		facts = fmt.Appendf(facts, "%q %q %d %q %q\n", e.Plugin, e.Host, e.Port, e.Database, e.Path)
-	}
-	for _, k := range keys {
-		if (k.section == "filter" || k.section == "router") && d.text(k.id()) != k.def {
-			facts = fmt.Appendf(facts, "%s %q\n", k.name, d.text(k.id()))
-		}
-	}
-	sum := sha256.Sum256(facts)
-	return hex.EncodeToString(sum[:8])
 }

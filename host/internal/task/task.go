@@ -19,10 +19,13 @@ type Job string
 
 // The jobs.
 const (
-	StructCopy  Job = "structure copy"   // struct + struct
-	StructCheck Job = "structure check"  // struct + check
-	RowCopy     Job = "row copy"         // snapshot + write
-	RowDiscard  Job = "read and discard" // snapshot + dummy
+	StructCopy   Job = "structure copy"           // struct + struct
+	StructCheck  Job = "structure check"          // struct + check
+	RowCopy      Job = "row copy"                 // snapshot + write
+	Follow       Job = "change sync"              // cdc + write
+	Sync         Job = "row copy and change sync" // snapshot_and_cdc + write
+	PrecheckOnly Job = "precheck"                 // [precheck]
+	RowDiscard   Job = "read and discard"         // snapshot + dummy
 )
 
 // Task is a valid task file with its defaults filled in. Paths are as written,
@@ -30,21 +33,28 @@ const (
 type Task struct {
 	File string
 	// INI says that entries for absent tables are warnings, not errors.
-	INI      bool
+	INI bool
+	// UnderWay is set once a task has begun, after which a table that it names may be dropped.
+	UnderWay bool
 	Warnings []string // whole messages, with file and line
 
-	ID     string // [global] task_id, or a hash of endpoints, filter and router
+	ID     string // [global] task_id, or a hash of the endpoints, and the slot or server id
 	Job    Job
 	Source Endpoint
 	Target Endpoint // zero for RowDiscard
 	Filter *filter.Filter
 	Router *filter.Router
 
-	Read    Read
-	Write   Write
-	Check   Check
-	Runtime Runtime
-	Limits  Limits
+	Read     Read
+	Write    Write
+	Check    Check
+	Changes  Changes
+	Resume   Resume
+	Precheck Precheck
+	// OwnTables hold progress, heartbeats and DDL. They are never copied or compared.
+	OwnTables []filter.Table
+	Runtime   Runtime
+	Limits    Limits
 
 	LuaFile         string            // [processor] lua_code_file; empty for structure jobs
 	Transforms      []string          // [processor] plugins; empty for structure jobs
@@ -67,6 +77,7 @@ type Write struct {
 	Replace                 bool
 	ReplaceSet              bool // the task set replace
 	DisableForeignKeyChecks bool
+	CreateStructures        bool
 	Isolation               string // empty for the server's default, else such as "read_committed"
 	IgnoreConflicts         bool   // conflict_policy=ignore
 }

@@ -1,7 +1,8 @@
-package snapshot
+package session
 
 import (
 	"context"
+	"time"
 
 	"golang.org/x/time/rate"
 
@@ -9,11 +10,12 @@ import (
 	"github.com/caisson-dts/caisson/sdk/abi"
 )
 
-// throttle holds all of an end's connections to its max_rps and max_mbps. A nil limiter is no limit.
-type throttle struct{ rows, bytes *rate.Limiter }
+// Throttle holds all of an end's connections to its max_rps and max_mbps. A nil limiter is no limit.
+type Throttle struct{ rows, bytes *rate.Limiter }
 
-func newThrottle(e task.Endpoint) *throttle {
-	return &throttle{rows: limiter(e.MaxRowsPerSec), bytes: limiter(e.MaxMiBPerSec << 20)}
+// NewThrottle returns the throttle of an end.
+func NewThrottle(e task.Endpoint) *Throttle {
+	return &Throttle{rows: limiter(e.MaxRowsPerSec), bytes: limiter(e.MaxMiBPerSec << 20)}
 }
 
 // limiter allows bursts of a tenth of a second.
@@ -24,8 +26,8 @@ func limiter(perSecond int) *rate.Limiter {
 	return rate.NewLimiter(rate.Limit(perSecond), max(perSecond/10, 1))
 }
 
-// narrow makes batches no larger than a burst.
-func (t *throttle) narrow(bounds abi.BatchBounds) abi.BatchBounds {
+// Narrow makes batches no larger than a burst.
+func (t *Throttle) Narrow(bounds abi.BatchBounds) abi.BatchBounds {
 	if t.rows != nil {
 		bounds.MaxRows = min(bounds.MaxRows, t.rows.Burst())
 	}
@@ -35,7 +37,8 @@ func (t *throttle) narrow(bounds abi.BatchBounds) abi.BatchBounds {
 	return bounds
 }
 
-func (t *throttle) wait(ctx context.Context, rows, bytes int) error {
+// Wait returns when so much more may pass.
+func (t *Throttle) Wait(ctx context.Context, rows, bytes int) error {
 	if err := take(ctx, t.rows, rows); err != nil {
 		return err
 	}
@@ -51,4 +54,16 @@ func take(ctx context.Context, from *rate.Limiter, n int) error {
 		}
 	}
 	return nil
+}
+
+// Sleep waits, unless the context ends first.
+func Sleep(ctx context.Context, wait time.Duration) error {
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-timer.C:
+		return nil
+	}
 }

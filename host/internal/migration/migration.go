@@ -1,0 +1,294 @@
+// Package migration runs the jobs that move rows: a copy, following changes, both, and the cutover.
+//
+// A run is a series of attempts. Each connects, takes the task's lock, reads the saved progress and
+// does what is left, so a lost connection, a changed table and a new process all go on the same way.
+package migration
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/caisson-dts/caisson/host/internal/checkpoint"
+	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/snapshot"
+	"github.com/caisson-dts/caisson/host/internal/structure"
+	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/host/internal/transform"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// The names of saved notes.
+const (
+	noteScope      = "scope"
+	noteTransforms = "transforms"
+	noteStructure  = "structure" // "begun", or "done" once all but triggers is there
+	noteTables     = "tables"
+	noteCutover    = "cutover"
+	noteFollowed   = "followed"
+)
+
+// giveUpAfter is how long a server may stay away.
+const giveUpAfter = 10 * time.Minute
+
+// Options are what the command line adds to a task.
+type Options struct {
+	// Init forgets the saved progress first.
+	Init bool
+	// Cutover ends a migration that follows changes.
+	Cutover bool
+}
+
+type run struct {
+	*session.Session
+	Options
+	store  *checkpoint.Store
+	chains []*transform.Chain
+	rows   int64
+	// begun is set once an attempt has held the lock, and progressed each time one does.
+	begun      bool
+	progressed time.Time
+	prechecked bool
+	// connected is set while the store has its connections. It keeps them, and so the lock, unless they fail.
+	connected bool
+	// caughtUp is set when the target has just reached the head, so that the source's present
+	// tables may be held against the roster.
+	caughtUp bool
+	// asked is set if another process waits for the cutover.
+	asked bool
+}
+
+// errAgain asks for another attempt at once.
+var errAgain = errors.New("again")
+
+// Run does the task's job, and returns how many rows it wrote.
+func Run(ctx context.Context, s *session.Session, opts Options) (rows int64, err error) {
+	r := &run{Session: s, Options: opts, store: checkpoint.New(s)}
+	for range s.Task.TransformCopies {
+		chain, err := transform.Open(ctx, s)
+		if err != nil {
+			return 0, err
+		}
+		if chain != nil {
+			defer chain.Close()
+			r.chains = append(r.chains, chain)
+		}
+	}
+	defer r.store.Disconnect()
+	for pause := time.Duration(0); ; {
+		switch err := r.attempt(ctx); {
+		case errors.Is(err, errAgain):
+			pause = 0
+		case err == nil:
+			transform.Finish(s.Log, r.chains...)
+			return r.rows, nil
+		case !r.mayRetry(ctx, err):
+			return r.rows, err
+		default:
+			r.store.Disconnect()
+			if r.connected = false; time.Since(r.progressed) < pause {
+				pause = 0
+			}
+			pause = min(max(2*pause, 250*time.Millisecond), 10*time.Second)
+			s.Log.Warn(fmt.Sprintf("%v; going on from the saved position in %s", err, pause))
+			if err := session.Sleep(ctx, pause); err != nil {
+				return r.rows, err
+			}
+		}
+	}
+}
+
+// mayRetry is false for a first connection, where a wrong address is likelier than a restart.
+func (r *run) mayRetry(ctx context.Context, err error) bool {
+	e := sdk.AsError(err)
+	return (e.Code == sdk.CodeConnection || e.Retry != sdk.RetryNo && e.Code != sdk.CodeConflict) && ctx.Err() == nil && r.begun &&
+		(r.Task.Job.Follows() || r.store.Lasts()) && time.Since(r.progressed) < giveUpAfter
+}
+
+func (r *run) needs() session.Needs {
+	needs := session.Needs{Source: []sdk.Role{sdk.RoleReadRows}}
+	if r.Task.Job != task.RowDiscard {
+		needs.Target, needs.Writes = []sdk.Role{sdk.RoleWriteRows}, true
+	}
+	if r.Task.Job.Follows() {
+		needs.Source, needs.Target = append(needs.Source, sdk.RoleReadChanges), append(needs.Target, sdk.RoleState)
+	}
+	return needs
+}
+
+func (r *run) attempt(ctx context.Context) error {
+	ends, err := r.Connect(ctx, r.needs())
+	if err != nil {
+		return err
+	}
+	defer ends.Close()
+	if !r.connected {
+		if err := r.store.Connect(ctx, ends.Target); err != nil {
+			return err
+		}
+		r.connected = true
+	}
+	if r.Cutover && !r.begun {
+		if done, err := r.askForCutover(ctx); done || err != nil {
+			return err
+		}
+	}
+	if err := r.claim(ctx, ends); err != nil {
+		return err
+	}
+	if r.Task.Job.Follows() {
+		err = r.sync(ctx, ends)
+	} else {
+		err = r.copyOnce(ctx, ends)
+	}
+	if r.asked && err != nil && !errors.Is(err, errAgain) && !r.mayRetry(ctx, err) {
+		_ = r.store.Tell(ctx, noteCutover, failedPrefix+err.Error()) // else the asker finds the lock free
+	}
+	return err
+}
+
+// claim takes the lock, reads the saved progress, and refuses that of a different task.
+func (r *run) claim(ctx context.Context, ends *session.Ends) error {
+	if err := r.store.Lock(ctx, ends.Target); err != nil {
+		return err
+	}
+	if err := r.store.Load(ctx); err != nil {
+		return err
+	}
+	if r.Init && !r.begun {
+		if err := r.store.Reset(ctx); err != nil {
+			return err
+		}
+	}
+	if !r.begun {
+		r.progressed = time.Now()
+	}
+	r.begun, r.Task.UnderWay = true, true
+	if !r.store.Lasts() {
+		return nil
+	}
+	if saved := r.store.Note(noteScope); saved != "" && saved != r.Task.Resume.Scope {
+		return sdk.Errorf(sdk.CodeConfig, "task %s was begun with other filters or routes (%s), and cannot go on with these (%s); put them back, start again with --init, or set another [global] task_id",
+			r.Task.ID, saved, r.Task.Resume.Scope)
+	}
+	// Mending a script is how a task gets past a row that it failed on. Forgetting one would copy in the clear.
+	if saved := r.store.Note(noteTransforms); saved != "" && r.chains == nil {
+		return sdk.Errorf(sdk.CodeConfig, "task %s was begun with transforms, and this run has none; give the same script or plugins, or start again with --init", r.Task.ID)
+	} else if saved != "" && saved != r.transformsDigest() {
+		r.Log.Warn("the transforms have changed since the last run; rows that are already in the target stay as they are")
+	}
+	return nil
+}
+
+// adopt saves what a later run must agree on. It waits until nothing stands in this run's way.
+func (r *run) adopt(ctx context.Context) error {
+	if !r.store.Lasts() {
+		return nil
+	}
+	if err := r.store.SetNote(ctx, noteScope, r.Task.Resume.Scope); err != nil {
+		return err
+	}
+	return r.store.SetNote(ctx, noteTransforms, r.transformsDigest())
+}
+
+func (r *run) transformsDigest() string {
+	if r.chains == nil {
+		return ""
+	}
+	script, _ := os.ReadFile(r.Task.LuaFile) // there may be none
+	return fmt.Sprintf("%.8x", sha256.Sum256(append(script, strings.Join(r.Task.Transforms, ",")...)))
+}
+
+// copyOnce is the job with no changes to follow.
+func (r *run) copyOnce(ctx context.Context, ends *session.Ends) error {
+	reads, err := ends.Reads()
+	if err != nil {
+		return err
+	}
+	if err := r.createForRows(ctx, ends); err != nil {
+		return err
+	}
+	if err := r.forgetEmptied(ctx, ends); err != nil {
+		return err
+	}
+	if err := r.adopt(ctx); err != nil {
+		return err
+	}
+	before, err := r.store.Tables()
+	if err != nil {
+		return err
+	}
+	if err := r.copyRows(ctx, ends, reads); err != nil {
+		return err
+	}
+	if len(before) > 0 && r.rows == 0 {
+		r.Log.Info("no row was left to copy; --init starts again")
+	}
+	if err := r.create(ctx, structure.Everything); err != nil {
+		return err
+	}
+	if err := r.CarryCounters(ctx, ends); err != nil && sdk.AsError(err).Code == sdk.CodePermission {
+		r.Log.Warn(err.Error() + "; until it is moved, the target may hand out ids that are taken")
+	} else if err != nil {
+		return err
+	}
+	return r.store.Finish()
+}
+
+func (r *run) copyRows(ctx context.Context, ends *session.Ends, reads []sdk.Selection) error {
+	rows, err := snapshot.Copy(ctx, r.Session, snapshot.Job{
+		Ends: ends, Store: r.store, Chains: r.chains, Placed: r.Task.Job.Follows(), Followed: r.store.Note(noteFollowed) != "",
+	}, reads)
+	if r.rows += rows; rows > 0 {
+		r.progressed = time.Now()
+	}
+	return err
+}
+
+// forgetEmptied copies again a table that someone has emptied since it was finished.
+func (r *run) forgetEmptied(ctx context.Context, ends *session.Ends) error {
+	tables, err := r.store.Tables()
+	for name, t := range tables {
+		if !t.Finished() || !t.HadRows || ends.Target == nil {
+			continue
+		}
+		plan, planErr := ends.Target.PrepareWrite(ctx, sdk.PrepareRequest{Shape: sdk.Shape{Table: ends.Routes.Table(name)}})
+		if planErr == nil && plan.Empty {
+			r.Log.Info(name.String() + " was copied before, but the target's is empty, so it starts again")
+			err = errors.Join(err, r.store.ForgetTable(ctx, name))
+		}
+	}
+	return err
+}
+
+// createForRows prechecks and makes the tables, if the task creates structures.
+func (r *run) createForRows(ctx context.Context, ends *session.Ends) error {
+	if !r.Task.Write.CreateStructures {
+		return nil
+	}
+	if err := r.precheck(ctx, ends); err != nil {
+		return err
+	}
+	created, err := structure.Copy(ctx, r.Session, structure.ForRows, r.store.Note(noteStructure) != "")
+	for _, name := range created {
+		err = errors.Join(err, r.store.ForgetTable(ctx, name))
+	}
+	if err != nil {
+		return err
+	}
+	return r.store.SetNote(ctx, noteStructure, "begun")
+}
+
+func (r *run) create(ctx context.Context, part structure.Part) error {
+	if r.store.Note(noteStructure) == "" {
+		return nil
+	}
+	if _, err := structure.Copy(ctx, r.Session, part, true); err != nil {
+		return err
+	}
+	return r.store.SetNote(ctx, noteStructure, "done")
+}

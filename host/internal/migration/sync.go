@@ -1,0 +1,246 @@
+package migration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caisson-dts/caisson/host/internal/crash"
+	"github.com/caisson-dts/caisson/host/internal/follow"
+	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/structure"
+	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// syncing is an attempt at a job that follows changes.
+type syncing struct {
+	*run
+	ends   *session.Ends
+	reads  []sdk.Selection
+	roster roster
+	stream sdk.Stream
+	// settled is the Order of the last snapshot taken.
+	settled  string
+	cascades bool
+}
+
+func (r *run) baseStream(ends *session.Ends) sdk.Stream {
+	c := r.Task.Changes
+	return sdk.Stream{Routes: ends.Routes, Options: c.Options, Task: r.Task.ID, Since: c.Since, Until: c.Until, Strict: r.Task.Job == task.Sync}
+}
+
+func (r *run) sync(ctx context.Context, ends *session.Ends) (err error) {
+	s := &syncing{run: r, ends: ends, stream: r.baseStream(ends)}
+	if s.reads, err = ends.Reads(); err != nil {
+		return err
+	}
+	if done, err := s.checkCutOver(ctx); done || err != nil {
+		return err
+	}
+	if err := s.loadRoster(); err != nil {
+		return err
+	}
+	// What the source did to its tables is judged only once all before it has been applied.
+	if s.caughtUp || s.roster.fresh {
+		if err := s.takeNewTables(ctx); err != nil {
+			return err
+		}
+	}
+	if err := s.prepare(ctx); err != nil {
+		return err
+	}
+	if r.store.Note(noteStructure) == "begun" {
+		// Rows from several snapshots need not agree until the changes have passed the last. But a
+		// log with no cascades needs the foreign keys first.
+		if s.settled > s.stream.From.Order && !s.cascades {
+			if over, err := s.follow(ctx, s.settled); over || err != nil {
+				return err
+			}
+		}
+		if err := r.create(ctx, structure.ForChanges); err != nil {
+			return err
+		}
+	}
+	if r.Cutover {
+		return s.cutOver(ctx)
+	}
+	r.Log.Info(fmt.Sprintf("following changes as task %s; Ctrl-C saves and stops", r.Task.ID))
+	if over, err := s.follow(ctx, ""); over || err != nil {
+		return err
+	}
+	return errAgain
+}
+
+// prepare readies the stream for the roster's tables, and saves where it starts.
+func (s *syncing) prepare(ctx context.Context) error {
+	if err := s.listTables(); err != nil {
+		return err
+	}
+	s.stream.From, s.stream.Memo = s.store.Position()
+	resumed, source := s.stream.From.Text != "", s.ends.Source
+	var err error
+	if source.Instance == nil {
+		if source.Instance, err = source.Open(ctx); err != nil {
+			return err
+		}
+	}
+	start, err := source.PrepareStream(ctx, s.stream)
+	if err != nil {
+		return err
+	}
+	if start.FromNow && !resumed && s.Task.Job == task.Follow {
+		s.Log.Warn("the stream starts from now, as there is no saved or given position: earlier changes are not copied")
+	}
+	if s.stream.From = start.Position; start.Memo != "" {
+		s.stream.Memo = start.Memo
+	}
+	if err := s.adopt(ctx); err != nil {
+		return err
+	}
+	return s.store.SavePosition(ctx, start.Position, start.Memo)
+}
+
+// follow reads until goal, or with none until there is a reason to stop. It reports whether the run is over.
+func (s *syncing) follow(ctx context.Context, goal string) (over bool, err error) {
+	if err := s.refuseTriggers(ctx); err != nil {
+		return false, err
+	}
+	if err := s.store.SetNote(ctx, noteFollowed, "yes"); err != nil {
+		return false, err
+	}
+	job := follow.Job{Ends: s.ends, Store: s.store, Stream: s.stream, Goal: goal}
+	if s.chains != nil {
+		job.Chain = s.chains[0]
+	}
+	if goal == "" {
+		job.Watch = s.watcher()
+	}
+	s.caughtUp = false
+	started := time.Now()
+	result, err := follow.Run(ctx, s.Session, job)
+	if s.rows += result.Rows; result.Rows > 0 || time.Since(started) > time.Second {
+		s.progressed = time.Now()
+	}
+	if err != nil {
+		return false, err
+	}
+	if err := s.followEvents(ctx, result.Events); err != nil {
+		return false, err
+	}
+	switch result.Outcome {
+	case follow.Interrupted:
+		s.Log.Info(fmt.Sprintf("stopped after %d rows; %s", s.rows, map[bool]string{true: "the position is saved, and the next run goes on from it", false: "the position is in position.log"}[s.store.Lasts()]))
+		if s.Cutover {
+			return true, context.Cause(ctx)
+		}
+		return true, nil
+	case follow.WindowEnded:
+		s.Log.Info(fmt.Sprintf("reached end_time_utc after %d rows", s.rows))
+		return true, s.store.Finish()
+	case follow.Altered:
+		return false, errAgain
+	default:
+	}
+	s.caughtUp = goal == "" || goal != s.settled
+	return false, s.prepare(ctx)
+}
+
+// watcher looks for a request to cut over, and for tables that have come or gone.
+func (s *syncing) watcher() func(context.Context, *session.End) (bool, error) {
+	const listInterval = 5 * time.Second
+	var listed time.Time
+	return func(ctx context.Context, source *session.End) (bool, error) {
+		request, err := s.store.FreshNote(ctx, noteCutover)
+		if request == requestAsked {
+			s.Cutover, s.asked = true, true
+		}
+		if s.asked || err != nil || time.Since(listed) < listInterval {
+			return s.asked, err
+		}
+		listed = time.Now()
+		return s.tablesChanged(ctx, source)
+	}
+}
+
+// refuseTriggers stops before a trigger of the target repeats what the source's has logged.
+func (s *syncing) refuseTriggers(ctx context.Context) (err error) {
+	target := s.ends.Target
+	if target.Instance == nil {
+		if target.Instance, err = target.Open(ctx); err != nil {
+			return err
+		}
+	}
+	for _, t := range s.stream.Tables {
+		name := s.ends.Routes.Table(t.Table)
+		plan, err := target.PrepareWrite(ctx, sdk.PrepareRequest{Shape: sdk.Shape{Table: name}})
+		switch {
+		// A transform may send its rows elsewhere, and a statement that is yet to come may create it.
+		case err != nil && sdk.AsError(err).Code == sdk.CodeNotFound && (s.chains != nil || len(s.Task.Changes.DDLs) > 0 || s.store.Note(noteFollowed) != ""):
+		case err != nil:
+			return err
+		case len(plan.Triggers) > 0 && !s.Task.Changes.FireTriggers:
+			return sdk.Errorf(sdk.CodeConflict, "the target's %s has the triggers %s, which would repeat what the source's have done; drop them until the cutover, or set [sinker] fire_triggers = true",
+				name, strings.Join(plan.Triggers, ", "))
+		}
+	}
+	return nil
+}
+
+// takeNewTables copies the tables that are selected and not yet followed. A task that only follows
+// changes takes those that it finds at its start as they are.
+func (s *syncing) takeNewTables(ctx context.Context) error {
+	if err := s.dropVanished(ctx); err != nil {
+		return err
+	}
+	var fresh []sdk.Selection
+	for _, read := range s.reads {
+		if !slices.Contains(s.roster.Tables, read.Table) {
+			fresh = append(fresh, read)
+		}
+	}
+	first := s.roster.fresh
+	if len(fresh) > 0 && (!first || s.Task.Job == task.Sync) {
+		if !first {
+			s.Log.Info("the source has the new table " + fresh[0].Table.String() + ", which is copied and then followed")
+		}
+		if err := s.copyNew(ctx, fresh); err != nil {
+			return err
+		}
+	}
+	s.roster.Tables, s.roster.Partitions, s.roster.fresh = nil, partitionsOf(s.ends), false
+	for _, read := range s.reads {
+		s.roster.Tables = append(s.roster.Tables, read.Table)
+	}
+	if err := s.prepare(ctx); err != nil {
+		return err
+	}
+	crash.At("handover")
+	return s.saveRoster(ctx)
+}
+
+func (s *syncing) copyNew(ctx context.Context, fresh []sdk.Selection) error {
+	if s.store.Note(noteStructure) != "" {
+		s.Task.Write.CreateStructures = true
+	}
+	if err := s.createForRows(ctx, s.ends); err != nil {
+		return err
+	}
+	// The source must keep these tables' changes from before their snapshot on.
+	followed := s.roster.Tables
+	for _, read := range fresh {
+		s.roster.Tables = append(slices.Clip(s.roster.Tables), read.Table)
+	}
+	err := s.prepare(ctx)
+	if s.roster.Tables = followed; err != nil {
+		return err
+	}
+	if target := s.ends.Target; target.Instance == nil {
+		if target.Instance, err = target.Open(ctx); err != nil {
+			return err
+		}
+	}
+	return s.copyRows(ctx, s.ends, fresh)
+}

@@ -1,0 +1,165 @@
+package task
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caisson-dts/caisson/host/internal/filter"
+)
+
+// Changes says how a source's changes are followed.
+type Changes struct {
+	// Options are the keys that the source's connector reads, less those at their defaults.
+	Options map[string]string
+	// Since and Until are in RFC 3339, or empty.
+	Since, Until string
+	// Heartbeat is zero if there is to be none.
+	Heartbeat time.Duration
+	// DDLs are the words of do_ddls, and Passed the ids in pass_ddl.
+	DDLs, Passed []string
+	FireTriggers bool
+}
+
+// ResumeType says where a task's progress is kept.
+type ResumeType string
+
+// The resume types.
+const (
+	ResumeNever      ResumeType = "dummy"
+	ResumeFromLog    ResumeType = "from_log"
+	ResumeFromTarget ResumeType = "from_target"
+	ResumeFromDB     ResumeType = "from_db"
+)
+
+// Resume is [resumer].
+type Resume struct {
+	Type               ResumeType
+	Table              filter.Table
+	Endpoint           Endpoint // for ResumeFromDB
+	LogDir, ConfigFile string
+	// Interval is the time between lines of position.log.
+	Interval time.Duration
+	// Scope is what a later run must agree on: the filter and the routes.
+	Scope string
+}
+
+// Precheck is [precheck].
+type Precheck struct{ Creates, Changes bool }
+
+var (
+	streamKeys = strings.Fields("slot_name pub_name start_lsn recreate_slot_if_exists ddl_meta_tb server_id binlog_filename binlog_position gtid_enabled gtid_set heartbeat_tb")
+	ddlWords   = strings.Fields(`create_database drop_database alter_database create_schema drop_schema alter_schema
+		create_table drop_table alter_table truncate_table rename_table create_index drop_index`)
+)
+
+func (d *document) words(id string) []string {
+	return strings.Fields(strings.ToLower(strings.ReplaceAll(d.text(id), ",", " ")))
+}
+
+func (d *document) readChanges(t *Task) (err error) {
+	c := &t.Changes
+	*c = Changes{Options: map[string]string{}, Passed: d.words("[extractor] pass_ddl"), FireTriggers: d.boolean("[sinker] fire_triggers")}
+	for _, name := range streamKeys {
+		if k, _ := findKey("extractor", name); d.text(k.id()) != k.def {
+			c.Options[name] = d.text(k.id())
+		}
+	}
+	for _, name := range []string{"heartbeat_tb", "ddl_meta_tb"} {
+		if c.Options[name] != "" {
+			own, err := d.tableName("[extractor] " + name)
+			if err != nil {
+				return err
+			}
+			t.OwnTables, c.Options[name] = append(t.OwnTables, own), own.String()
+		}
+	}
+	if c.Options["heartbeat_tb"] != "" {
+		c.Heartbeat = time.Duration(d.number("[extractor] heartbeat_interval_secs")) * time.Second
+	}
+	if c.Since, err = d.instant("[extractor] start_time_utc"); err != nil {
+		return err
+	}
+	if c.Until, err = d.instant("[extractor] end_time_utc"); err != nil {
+		return err
+	}
+	if c.DDLs = d.words("[filter] do_ddls"); slices.Equal(c.DDLs, []string{"*"}) {
+		c.DDLs = ddlWords
+	}
+	for _, word := range c.DDLs {
+		if !slices.Contains(ddlWords, word) {
+			if err := d.lenient(d.errorAt("[filter] do_ddls", "unknown word %.40q; use * alone, or some of %s", word, strings.Join(ddlWords, ", "))); err != nil {
+				return err
+			}
+		}
+	}
+	switch {
+	case t.Job == Sync && c.Since != "":
+		return d.errorAt("[extractor] start_time_utc", "changes start where the snapshot was taken; remove the key")
+	case t.Job.Follows() && d.has("[filter] where_conditions"):
+		d.warn(d.errorAt("[filter] where_conditions", "applies to snapshots only, so every change is copied; filter changes in a script"))
+	}
+	return nil
+}
+
+func (d *document) instant(id string) (string, error) {
+	if d.text(id) == "" {
+		return "", nil
+	}
+	for _, layout := range []string{time.DateTime, time.RFC3339} {
+		if at, err := time.Parse(layout, strings.TrimSpace(d.text(id))); err == nil {
+			return at.UTC().Format(time.RFC3339Nano), nil
+		}
+	}
+	return "", d.errorAt(id, "must be a time such as 2025-03-01 09:00:00")
+}
+
+func (d *document) tableName(id string) (filter.Table, error) {
+	schema, name, _ := strings.Cut(d.text(id), ".")
+	table := filter.Table{Schema: strings.Trim(schema, " \"`"), Name: strings.Trim(name, " \"`")}
+	if table.Schema == "" || table.Name == "" {
+		return table, d.errorAt(id, "must have the form schema.table")
+	}
+	return table, nil
+}
+
+func (d *document) readResume(t *Task) (err error) {
+	r := &t.Resume
+	*r = Resume{
+		Type: ResumeType(d.text("[resumer] resume_type")), LogDir: d.text("[resumer] log_dir"), ConfigFile: d.text("[resumer] config_file"),
+		Interval: time.Duration(d.number("[pipeline] checkpoint_interval_secs")) * time.Second,
+	}
+	if !d.has("[resumer] resume_type") && (t.Job == Sync || t.Job == Follow && !d.ini || t.Write.CreateStructures) {
+		r.Type = ResumeFromTarget
+	}
+	if r.Table, err = d.tableName("[resumer] table_full_name"); err != nil {
+		return err
+	}
+	t.OwnTables = append(t.OwnTables, r.Table)
+	if r.Type == ResumeFromDB {
+		if r.Endpoint, err = d.endpoint("resumer"); err != nil {
+			return err
+		}
+	}
+	var scope []string
+	for _, k := range keys {
+		if (k.section == "filter" || k.section == "router") && k.name != "do_ddls" && k.name != "do_structures" && d.text(k.id()) != k.def {
+			scope = append(scope, k.name+"="+d.text(k.id()))
+		}
+	}
+	r.Scope = strings.Join(scope, "; ")
+	return nil
+}
+
+// defaultID leaves out the credentials, so that it survives their rotation, and the filter, so that
+// a run with another one is refused rather than started afresh.
+func (d *document) defaultID(t *Task) string {
+	facts := fmt.Appendf(nil, "%q %q\n", d.text("[extractor] slot_name"), d.text("[extractor] server_id"))
+	for _, e := range []Endpoint{t.Source, t.Target} {
+		facts = fmt.Appendf(facts, "%q %q %d %q %q\n", e.Plugin, e.Host, e.Port, e.Database, e.Path)
+	}
+	sum := sha256.Sum256(facts)
+	return fmt.Sprintf("%x", sum[:8])
+}

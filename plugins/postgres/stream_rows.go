@@ -1,0 +1,361 @@
+package postgres
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pglogrepl"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// logged is a relation as the log describes it, with the columns of that time.
+type logged struct {
+	oid  uint32
+	name sdk.TableName
+	// table is nil if it is not followed.
+	table          *sdk.StreamTable
+	after, settled pglogrepl.LSN
+	shape          *sdk.Shape
+	columns        []loggedColumn
+	signature      string
+	// checked is set once the signature has been held against the memo.
+	checked bool
+}
+
+type loggedColumn struct {
+	// at is its place in the shape, or -1.
+	at       int
+	decoder  decoder
+	identity bool
+}
+
+func parseOrder(text string) pglogrepl.LSN {
+	n, _ := strconv.ParseUint(text, 16, 64) // none is zero
+	return pglogrepl.LSN(n)
+}
+
+func (s *stream) decodeRare(message []byte) (err error) {
+	defer func() {
+		if recover() != nil { // pglogrepl trusts lengths
+			err = unreadable("description of a table")
+		}
+	}()
+	parsed, err := pglogrepl.Parse(message)
+	switch m := parsed.(type) {
+	case *pglogrepl.RelationMessage:
+		return s.describe(m)
+	case *pglogrepl.TruncateMessage:
+		s.truncate(m.RelationIDs)
+	}
+	return err
+}
+
+func (s *stream) describe(m *pglogrepl.RelationMessage) error {
+	oid := strconv.Itoa(int(m.RelationID))
+	r := &logged{oid: m.RelationID, name: sdk.TableName{Schema: m.Namespace, Name: m.RelationName}}
+	s.relations[r.oid], s.last = r, nil
+	if s.memo[oid] == nil && r.name != ownTable(s.spec, "ddl_meta_tb") {
+		if err := s.adopt(oid, r.name); err != nil {
+			return err
+		}
+	}
+	if k := s.memo[oid]; k != nil {
+		r.table = s.tables[k.Table]
+	}
+	if r.name == ownTable(s.spec, "ddl_meta_tb") {
+		r.table = &sdk.StreamTable{Selection: sdk.Selection{Table: r.name}}
+	}
+	if r.table == nil {
+		return nil
+	}
+	r.after, r.settled = parseOrder(r.table.After), parseOrder(r.table.Settled)
+	today, err := s.catalog.describe(r.table.Table)
+	if err != nil && sdk.AsError(err).Code != sdk.CodeNotFound {
+		return err
+	} else if err != nil {
+		today = &table{}
+	}
+	r.shape = &sdk.Shape{Table: r.table.Table, Engine: engine, Columns: []sdk.Column{}}
+	var signature []string
+	for _, c := range m.Columns {
+		column, at := describeType(int(c.DataType), int(c.TypeModifier), false), today.column(c.Name)
+		if column.Name = c.Name; at >= 0 && today.columns[at].typeID == fmt.Sprint(c.DataType, "/", c.TypeModifier) {
+			column = today.columns[at].Column
+		}
+		lc := loggedColumn{at: -1, decoder: decoderFor(column), identity: c.Flags&1 != 0}
+		if !column.Generated {
+			signature = append(signature, fmt.Sprint(c.Name, " ", c.DataType, "/", c.TypeModifier))
+		}
+		if !slices.Contains(r.table.SkipColumns, c.Name) {
+			lc.at, r.shape.Columns = len(r.shape.Columns), append(r.shape.Columns, column)
+		}
+		r.columns = append(r.columns, lc)
+	}
+	r.signature = columnSignature(signature, r.table.SkipColumns)
+	todays := today.shape(r.table.SkipColumns)
+	for _, at := range todays.Key {
+		r.shape.Key = append(r.shape.Key, slices.IndexFunc(r.shape.Columns, func(c sdk.Column) bool { return c.Name == todays.Columns[at].Name }))
+	}
+	if slices.Contains(r.shape.Key, -1) {
+		r.shape.Key = nil
+	}
+	s.check(r)
+	return nil
+}
+
+// adopt takes in a relation that is new to the memo, if it holds rows of a followed table.
+func (s *stream) adopt(oid string, name sdk.TableName) error {
+	rows, err := s.catalog.query(`SELECT n.nspname, c.relname FROM pg_catalog.pg_partition_ancestors(` + oid + `) WITH ORDINALITY a(relid, n)
+		JOIN pg_catalog.pg_class c ON c.oid = a.relid JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace ORDER BY a.n`)
+	var below []sdk.TableName
+	for _, r := range append(records{{name.Schema, name.Name}}, rows...) {
+		at := sdk.TableName{Schema: r[0], Name: r[1]}
+		if t := s.tables[at]; t != nil {
+			if !slices.ContainsFunc(below, func(n sdk.TableName) bool { return slices.Contains(t.SkipPartitions, n) }) {
+				s.memo[oid], s.memoStale = &known{Table: at, Name: name}, true
+			}
+			break
+		}
+		below = append(below, at)
+	}
+	return err
+}
+
+// check raises an event if the relation is not as the memo has it. That waits for a transaction
+// whose changes count, since the copy already has what came before.
+func (s *stream) check(r *logged) {
+	k := s.memo[strconv.Itoa(int(r.oid))]
+	if r.checked = k == nil || !s.skipping && s.commit >= r.after; !r.checked || k == nil {
+		return
+	}
+	if k.Columns != r.signature {
+		s.audit.superseded[strconv.Itoa(int(r.oid))] = true
+	}
+	if k.Columns == "" {
+		k.Name, k.Columns, s.memoStale = r.name, r.signature, true
+	}
+	s.compare(k, r.name, r.signature)
+}
+
+func (s *stream) compare(k *known, name sdk.TableName, columns string) {
+	if k.Name == name && k.Columns == columns {
+		return
+	}
+	e := sdk.Event{Kind: "alter_table", Table: k.Table, Text: describeChange(k.Columns, columns)}
+	if k.Name != name {
+		e = sdk.Event{Kind: "rename_table", Table: k.Name, Renamed: name, Text: "it is now called " + name.String()}
+	}
+	before := s.onEvents
+	s.events, s.onEvents = append(s.events, e), func() {
+		if k.Name, k.Columns = name, columns; before != nil {
+			before()
+		}
+	}
+}
+
+func describeChange(was, is string) string {
+	names := func(signature string) map[string]string {
+		types := map[string]string{}
+		for column := range strings.SplitSeq(strings.Trim(signature, "()"), ", ") {
+			if at := strings.LastIndexByte(column, ' '); at >= 0 {
+				types[column[:at]] = column[at:]
+			}
+		}
+		return types
+	}
+	old, now := names(was), names(is)
+	var changes []string
+	for name, typ := range now {
+		if old[name] == "" {
+			changes = append(changes, "the column "+name+" was added")
+		} else if old[name] != typ {
+			changes = append(changes, "the column "+name+" has another type")
+		}
+	}
+	for name := range old {
+		if now[name] == "" {
+			changes = append(changes, "the column "+name+" was dropped or renamed")
+		}
+	}
+	slices.Sort(changes)
+	return strings.Join(changes, ", ")
+}
+
+// truncate names a partitioned table if all its partitions are emptied, and else those that are.
+func (s *stream) truncate(oids []uint32) {
+	left := map[sdk.TableName]int{}
+	for _, k := range s.memo {
+		left[k.Table]++
+	}
+	var emptied []*logged
+	for _, oid := range oids {
+		if r := s.relations[oid]; r != nil && r.table != nil && !s.skipping && s.commit >= r.after {
+			emptied = append(emptied, r)
+			left[r.table.Table]--
+		}
+	}
+	for _, r := range emptied {
+		e := sdk.Event{Kind: "truncate_table", Table: r.name}
+		if left[r.table.Table] == 0 {
+			e.Table = r.table.Table
+		}
+		if e.Text = "TRUNCATE " + e.Table.String(); !slices.Contains(s.events, e) {
+			s.events = append(s.events, e)
+		}
+	}
+}
+
+func (s *stream) decodeRow(out *sdk.BatchWriter, message []byte) error {
+	r, oid := s.last, be.Uint32(message[1:])
+	if r == nil || r.oid != oid {
+		if r = s.relations[oid]; r == nil {
+			return unreadable("row of a table that it has not described")
+		}
+		s.last = r
+	}
+	if r.table == nil || s.skipping || s.commit < r.after {
+		return nil
+	}
+	if !r.checked {
+		if s.check(r); len(s.events) > 0 {
+			s.from -= len(message) + 30 // the row follows the event, so it is read again
+			return nil
+		}
+	}
+	width := len(r.shape.Columns)
+	if cap(s.cells) < 2*width {
+		s.cells = make([]sdk.Cell, 2*width)
+	}
+	row, rest, old := &s.row, message[5:], byte(0)
+	row.Shape, row.Op, row.Marks, row.Before, row.After = r.shape, sdk.Insert, 0, nil, nil
+	var err error
+	if message[0] != 'I' {
+		row.Op, row.Before = sdk.Delete, s.cells[:width]
+		if rest[0] == 'K' || rest[0] == 'O' {
+			old = rest[0]
+			rest, err = r.tuple(rest[1:], row.Before, old == 'K')
+		}
+	}
+	if message[0] != 'D' && err == nil {
+		if row.After = s.cells[width : 2*width]; len(rest) == 0 || rest[0] != 'N' {
+			return unreadable("row with no values")
+		}
+		_, err = r.tuple(rest[1:], row.After, false)
+	}
+	switch {
+	case err != nil:
+		return err
+	case message[0] == 'U':
+		row.Op = sdk.Update
+		r.completeUpdate(row, old)
+	case message[0] == 'D' && old == 0:
+		return unreadable("delete with no key")
+	}
+	return s.deliver(out, r, row)
+}
+
+func (s *stream) deliver(out *sdk.BatchWriter, r *logged, row *sdk.Row) error {
+	if s.tables[r.table.Table] != r.table {
+		return s.readDDL(row)
+	}
+	if s.commit < r.settled {
+		if row.Marks = sdk.Replayed; row.Op == sdk.Update {
+			if err := s.fillUnchanged(row); err != nil {
+				return err
+			}
+		}
+	}
+	s.sent = true
+	out.Add(row)
+	return nil
+}
+
+// tuple fills cells, and returns what follows. With keyOnly, the other columns were not sent.
+func (r *logged) tuple(data []byte, cells []sdk.Cell, keyOnly bool) (rest []byte, err error) {
+	if len(data) < 2 || int(be.Uint16(data)) != len(r.columns) {
+		return nil, unreadable("row with other columns than its table")
+	}
+	data = data[2:]
+	for i := range r.columns {
+		c, cell := &r.columns[i], sdk.Cell{Kind: sdk.Null}
+		switch {
+		case len(data) >= 5 && data[0] == 't':
+			end := 5 + (int(data[1])<<24 | int(data[2])<<16 | int(data[3])<<8 | int(data[4]))
+			if end > len(data) {
+				return nil, unreadable("short row")
+			}
+			if cell.Kind, cell.Data, data = sdk.Value, data[5:end], data[end:]; c.decoder != asIs {
+				if cell.Kind, cell.Data, err = c.decoder.decode(cell.Data); err != nil {
+					return nil, err
+				}
+			}
+		case len(data) > 0 && data[0] == 'n':
+			data = data[1:]
+		case len(data) > 0 && data[0] == 'u':
+			cell.Kind, data = sdk.Unchanged, data[1:]
+		default:
+			return nil, unreadable("short row")
+		}
+		if keyOnly && !c.identity {
+			cell = sdk.Cell{Kind: sdk.Absent}
+		}
+		if c.at >= 0 {
+			cells[c.at] = cell
+		}
+	}
+	return data, nil
+}
+
+// completeUpdate takes an unchanged key from the new image, and unchanged large values from the old.
+func (r *logged) completeUpdate(row *sdk.Row, old byte) {
+	for _, c := range r.columns {
+		switch {
+		case c.at < 0:
+		case old == 0 && c.identity:
+			row.Before[c.at] = row.After[c.at]
+		case old == 0:
+			row.Before[c.at] = sdk.Cell{Kind: sdk.Absent}
+		case row.After[c.at].Kind == sdk.Unchanged && row.Before[c.at].Kind != sdk.Absent:
+			row.After[c.at] = row.Before[c.at]
+		}
+	}
+}
+
+// fillUnchanged reads from the table what the log left out. If the row has since changed again or
+// gone, a later change says so.
+func (s *stream) fillUnchanged(row *sdk.Row) error {
+	var wanted []int
+	var names, where []string
+	for at, cell := range row.After {
+		if name := quote(row.Shape.Columns[at].Name); cell.Kind == sdk.Unchanged {
+			wanted, names = append(wanted, at), append(names, name+" IS NULL, "+name)
+		}
+	}
+	for _, at := range row.Shape.Key {
+		value := string(row.After[at].Data)
+		if row.Shape.Columns[at].Type == sdk.TypeBytes {
+			value = string(appendHex([]byte(`\x`), row.After[at].Data))
+		}
+		where = append(where, quote(row.Shape.Columns[at].Name)+" = "+literal(value))
+	}
+	if len(wanted) == 0 || len(where) == 0 {
+		return nil
+	}
+	rows, err := s.catalog.query("SELECT " + strings.Join(names, ", ") + " FROM " + qualified(row.Shape.Table) + " WHERE " + strings.Join(where, " AND "))
+	if err != nil || len(rows) == 0 {
+		row.Op, row.After = sdk.Delete, nil
+		return err
+	}
+	for i, at := range wanted {
+		cell := &row.After[at]
+		if cell.Kind = sdk.Null; !rows[0].bool(2 * i) {
+			if cell.Kind, cell.Data, err = decoderFor(row.Shape.Columns[at]).decode([]byte(rows[0][2*i+1])); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,268 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+// place is a position as ape-dts writes it, with the server that it belongs to.
+type place struct {
+	Type      string `json:"type"`
+	LSN       string `json:"lsn"`
+	Timestamp string `json:"timestamp"`
+	Server    string `json:"system_id,omitempty"`
+}
+
+func order(lsn pglogrepl.LSN) string { return fmt.Sprintf("%016X", uint64(lsn)) }
+
+func position(lsn pglogrepl.LSN, at time.Time, server string) sdk.Position {
+	text, _ := json.Marshal(place{"PgCdc", lsn.String(), when(!at.IsZero(), at.UTC().Format("2006-01-02 15:04:05.000")), server}) // strings always encode
+	return sdk.Position{Text: string(text), Order: order(lsn)}
+}
+
+func parsePosition(p sdk.Position) (at place, lsn pglogrepl.LSN, err error) {
+	if err = json.Unmarshal([]byte(p.Text), &at); err == nil {
+		lsn, err = pglogrepl.ParseLSN(at.LSN)
+	}
+	if err != nil {
+		err = sdk.Errorf(sdk.CodeConfig, "the saved position %.100s is not one of PostgreSQL's; start again with --init", p.Text)
+	}
+	return at, lsn, err
+}
+
+var slotSpelling = regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
+
+// slotName is the task's, or else made from its id.
+func slotName(s sdk.Stream) string {
+	name := "caisson_" + s.Task
+	if !slotSpelling.MatchString(name) {
+		name = fmt.Sprintf("caisson_%.8x", sha256.Sum256([]byte(s.Task)))
+	}
+	return cmp.Or(s.Options["slot_name"], name)
+}
+
+func ownTable(s sdk.Stream, option string) sdk.TableName {
+	schema, name, _ := strings.Cut(s.Options[option], ".")
+	return sdk.TableName{Schema: schema, Name: name}
+}
+
+// replicate opens a replication connection, and returns the server's identifier too.
+func (c *connector) replicate(ctx context.Context) (*connector, string, error) {
+	r, err := connect(ctx, c.cfg, true)
+	if err != nil {
+		return nil, "", fmt.Errorf("connect for replication: %w", err)
+	}
+	rows, err := r.query("IDENTIFY_SYSTEM")
+	if err != nil {
+		_ = r.close()
+		return nil, "", err
+	}
+	return r, rows.first().text(0), nil
+}
+
+func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.StreamStart, err error) {
+	slot := slotName(s)
+	switch {
+	case s.Options["install_ddl_trigger"] != "":
+		return sdk.StreamStart{Position: position(0, time.Time{}, "")}, c.installTrigger(ownTable(s, "ddl_meta_tb"))
+	case !slotSpelling.MatchString(slot):
+		return start, sdk.Errorf(sdk.CodeConfig, "[extractor] slot_name may have only lower-case letters, digits and _, up to 63")
+	}
+	r, server, err := c.replicate(ctx)
+	if err != nil {
+		return start, err
+	}
+	defer func() { _ = r.close() }()
+	rows, err := c.query(`SELECT current_setting('wal_level'), s.confirmed_flush_lsn, s.wal_status = 'lost', s.plugin = 'pgoutput' AND s.database = current_database(), s.slot_name
+		FROM (SELECT) one LEFT JOIN pg_catalog.pg_replication_slots s ON s.slot_name = ` + literal(slot))
+	if err != nil {
+		return start, err
+	}
+	state, resumed := rows.first(), s.From.Text != ""
+	exists := state.text(4) != ""
+	recreate := exists && !resumed && s.Options["recreate_slot_if_exists"] == "true"
+	switch {
+	case state.text(0) != "logical":
+		return start, sdk.Errorf(sdk.CodeUnsupported, "wal_level is %s; run ALTER SYSTEM SET wal_level = logical, and restart the server", state.text(0))
+	case exists && !state.bool(3):
+		return start, sdk.Errorf(sdk.CodeConflict, "the slot %s belongs to another database or decoder; choose another [extractor] slot_name", slot)
+	case resumed && !exists, !recreate && state.bool(2):
+		return start, sdk.Errorf(sdk.CodeNotFound, "the slot %s is gone, or has lost its log, and with it the changes since the saved position; copy again, with --init", slot)
+	}
+	confirmed, _ := pglogrepl.ParseLSN(state.text(1))
+	lsn, err := startOf(s, server, confirmed)
+	if err != nil {
+		return start, err
+	}
+	// A slot can decode only with a publication that is older than the changes.
+	memo, err := c.publish(s, exists && !recreate)
+	if err != nil {
+		return start, err
+	}
+	if recreate {
+		if err := c.dropSlot(slot); err != nil {
+			return start, err
+		}
+	}
+	if !exists || recreate {
+		made, err := r.query("CREATE_REPLICATION_SLOT " + slot + " LOGICAL pgoutput NOEXPORT_SNAPSHOT")
+		if err != nil {
+			return start, fmt.Errorf("create the slot %s: %w", slot, err)
+		}
+		confirmed, _ = pglogrepl.ParseLSN(made.first().text(1))
+		if asked, _ := pglogrepl.ParseLSN(s.Options["start_lsn"]); asked != 0 && asked < confirmed {
+			c.host.Log(sdk.LevelWarn, "start_lsn lies before the new slot, which has no changes from before now")
+		}
+		start.FromNow = true
+	}
+	if start.Position = position(max(lsn, confirmed), time.Time{}, server); resumed && lsn >= confirmed {
+		start.Position.Text = withServer(s.From, server)
+	}
+	if start.Memo = memo.encode(); start.Memo == s.Memo {
+		start.Memo = ""
+	}
+	return start, nil
+}
+
+func withServer(p sdk.Position, server string) string {
+	at, _, _ := parsePosition(p)
+	at.Server = server
+	text, _ := json.Marshal(at) // strings always encode
+	return string(text)
+}
+
+// startOf returns the position that the task asks for, or zero.
+func startOf(s sdk.Stream, server string, confirmed pglogrepl.LSN) (pglogrepl.LSN, error) {
+	if s.From.Text == "" {
+		lsn, err := pglogrepl.ParseLSN(cmp.Or(s.Options["start_lsn"], "0/0"))
+		if err != nil {
+			return 0, sdk.Errorf(sdk.CodeConfig, "[extractor] start_lsn must be a position such as 0/1A2B3C0")
+		}
+		return lsn, nil
+	}
+	at, lsn, err := parsePosition(s.From)
+	switch {
+	case err != nil:
+		return 0, err
+	case at.Server != "" && at.Server != server:
+		return 0, sdk.Errorf(sdk.CodeNotFound, "the saved position belongs to another server than the one at this address; correct the url, or copy again with --init")
+	// The slot is told only of saved positions, so it is ahead only if someone else has moved it.
+	case confirmed > lsn:
+		return 0, sdk.Errorf(sdk.CodeNotFound, "the slot %s is at %s, past the saved position %s, so the changes between are lost; it was made anew or read by another: copy again, with --init", slotName(s), confirmed, lsn)
+	}
+	return lsn, nil
+}
+
+// dropSlot waits for a reader that has just closed to let go.
+func (c *connector) dropSlot(slot string) error {
+	const inUse = "55006"
+	for try := 0; ; try++ {
+		err := c.exec("SELECT pg_catalog.pg_drop_replication_slot(slot_name) FROM pg_catalog.pg_replication_slots WHERE slot_name = " + literal(slot))
+		if stateOf(err) != inUse || try == 100 {
+			return err
+		}
+		if err := c.exec("SELECT pg_catalog.pg_sleep(0.1)"); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *connector) DropStream(_ context.Context, s sdk.Stream) error {
+	if err := c.dropSlot(slotName(s)); err != nil {
+		return err
+	}
+	publications, err := c.publications(s)
+	if err != nil {
+		return err
+	}
+	var sql []string
+	for _, p := range publications {
+		if p.ours {
+			sql = append(sql, "DROP PUBLICATION "+quote(p.name))
+		}
+	}
+	for _, option := range []string{"heartbeat_tb", "ddl_meta_tb"} {
+		name := ownTable(s, option)
+		if name.Name == "" {
+			continue
+		}
+		// Another task may still be using them.
+		rows, err := c.query("SELECT pg_catalog.obj_description(to_regclass(" + literal(qualified(name)) + ")) = " + literal(ourMark) +
+			" AND NOT EXISTS (SELECT FROM pg_catalog.pg_replication_slots WHERE database = current_database() AND plugin = 'pgoutput')")
+		if err != nil {
+			return err
+		}
+		if rows.first().bool(0) {
+			sql = append(sql, when(option == "ddl_meta_tb", "DROP FUNCTION IF EXISTS "+triggerFunction(name)+"() CASCADE; ")+"DROP TABLE "+qualified(name))
+		}
+	}
+	return c.exec(strings.Join(sql, "; "))
+}
+
+// headOf parses the insert position, which at the start of a page lies past that page's header
+// and so beyond the last record, where a reader would never come.
+func headOf(text string) pglogrepl.LSN {
+	const page, shortHeader, longHeader, leastSegment = 8192, 24, 40, 1 << 20
+	lsn, _ := pglogrepl.ParseLSN(text)
+	if lsn%page == shortHeader || lsn%leastSegment == longHeader {
+		lsn -= lsn % page
+	}
+	return lsn
+}
+
+func (c *connector) TendStream(_ context.Context, req sdk.TendRequest) (sdk.StreamHead, error) {
+	if req.Beat {
+		if err := c.beat(req.Stream); err != nil {
+			return sdk.StreamHead{}, fmt.Errorf("write the heartbeat: %w", err)
+		}
+	}
+	rows, err := c.query("SELECT pg_catalog.pg_current_wal_insert_lsn(), pg_catalog.pg_current_wal_flush_lsn(), (extract(epoch FROM clock_timestamp()) * 1000)::bigint")
+	if err != nil {
+		return sdk.StreamHead{}, err
+	}
+	r := rows.first()
+	head := headOf(r.text(0))
+	// Only flushed log is sent, and a tail with no commit in it can wait for many seconds.
+	if flushed, _ := pglogrepl.ParseLSN(r.text(1)); flushed < c.lastHead {
+		if err := c.exec("SET LOCAL synchronous_commit = local; SELECT pg_catalog.pg_logical_emit_message(true, 'caisson', '')"); err != nil && sdk.AsError(err).Code == sdk.CodeConnection {
+			return sdk.StreamHead{}, err
+		}
+	}
+	c.lastHead = head
+	return sdk.StreamHead{Position: position(head, time.Time{}, ""), Time: int64(r.int(2))}, c.checkInsertsOnly(req.Stream)
+}
+
+func (c *connector) beat(s sdk.Stream) error {
+	at, _, _ := parsePosition(s.From)
+	lsn, time := literal(at.LSN), "nullif("+literal(at.Timestamp)+", '')::timestamp"
+	return c.exec("INSERT INTO " + qualified(ownTable(s, "heartbeat_tb")) + " (slot_name, update_timestamp, received_lsn, received_timestamp, flushed_lsn, flushed_timestamp) VALUES (" +
+		strings.Join([]string{literal(slotName(s)), "now()", lsn, time, lsn, time}, ", ") + `) ON CONFLICT (slot_name) DO UPDATE SET update_timestamp = now(),
+		received_lsn = excluded.received_lsn, received_timestamp = excluded.received_timestamp, flushed_lsn = excluded.flushed_lsn, flushed_timestamp = excluded.flushed_timestamp`)
+}
+
+// placeSnapshot returns the SQL that imports a snapshot whose place in the log is known. Only a
+// new slot gives one, and it lasts until done is called.
+func (c *connector) placeSnapshot(ctx context.Context) (sql string, at sdk.Position, done func(), err error) {
+	r, server, err := c.replicate(ctx)
+	if err != nil {
+		return "", at, nil, err
+	}
+	done = func() { _ = r.close() }
+	rows, err := r.query(fmt.Sprintf("CREATE_REPLICATION_SLOT caisson_snapshot_%x TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT", time.Now().UnixNano()))
+	if err != nil {
+		done()
+		return "", at, nil, fmt.Errorf("create a slot for the snapshot: %w", err)
+	}
+	lsn, _ := pglogrepl.ParseLSN(rows.first().text(1))
+	return "; SET TRANSACTION SNAPSHOT " + literal(rows.first().text(2)), position(lsn, time.Time{}, server), done, nil
+}
