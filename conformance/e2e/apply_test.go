@@ -28,7 +28,16 @@ type applyTarget struct {
 	*servers.Database
 	sink   applier
 	schema string
+	log    *[]string
 }
+
+// loggingHost keeps what a connector logs.
+type loggingHost struct {
+	mysqlPlainHost
+	log *[]string
+}
+
+func (h loggingHost) Log(_ sdk.Level, line string) { *h.log = append(*h.log, line) }
 
 func eachTarget(t *testing.T, test func(*testing.T, applyTarget)) {
 	t.Helper()
@@ -47,8 +56,9 @@ func (a applyTarget) as(t *testing.T, s *servers.Server) applyTarget {
 	if a.schema = a.Name; a.postgres() {
 		plugin, database, a.schema = postgres.Plugin(), a.Name, "public"
 	}
+	a.log = new([]string)
 	instance, err := plugin.Open(t.Context(), sdk.Config{
-		Host: mysqlPlainHost{}, Endpoint: &sdk.Endpoint{Host: s.Host, Port: s.Port, User: s.User, Password: s.Password, Database: database},
+		Host: loggingHost{log: a.log}, Endpoint: &sdk.Endpoint{Host: s.Host, Port: s.Port, User: s.User, Password: s.Password, Database: database},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -17,7 +17,7 @@ func Plugin() sdk.Plugin {
 			Name:    engine,
 			Version: "0.1.0",
 			Summary: "MySQL 8.0 to 9.x and MariaDB",
-			Roles:   []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleState},
+			Roles:   []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleState, sdk.RolePrecheck},
 			Wants:   sdk.Wants{Network: true, DefaultPort: 3306},
 		},
 		Open: open,

@@ -297,9 +297,17 @@ func (l *layout) appendIn(dst []byte, key []int, images [][]sdk.Cell) (_ []byte,
 	for _, image := range images {
 		dst = append(dst, '(')
 		for _, at := range key {
-			if b := &l.bindings[at]; b.to.Type == sdk.TypeInt || b.to.Type == sdk.TypeDecimal {
+			switch b := &l.bindings[at]; {
+			case b.to.Type == sdk.TypeInt || b.to.Type == sdk.TypeDecimal:
 				dst = appendNumber(dst, image[at].Data)
-			} else if dst, err = b.appendValue(dst, image[at]); err != nil {
+			case b.to.Type == sdk.TypeText && b.to.Charset != "binary" && b.to.Charset != "utf8mb4":
+				// Within a row, MariaDB would compare the text without converting it.
+				dst, err = b.appendValue(append(dst, "CONVERT("...), image[at])
+				dst = append(dst, " USING "+quoteName(b.to.Charset)+") COLLATE "+quoteName(b.to.collation)...)
+			default:
+				dst, err = b.appendValue(dst, image[at])
+			}
+			if err != nil {
 				return nil, err
 			}
 			dst = append(dst, ',')

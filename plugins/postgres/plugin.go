@@ -19,7 +19,7 @@ func Plugin() sdk.Plugin {
 	return sdk.Plugin{
 		Info: sdk.Info{
 			Name: engine, Version: "1.0.0", Summary: "PostgreSQL 13 and later",
-			Roles: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleReadChanges, sdk.RoleState},
+			Roles: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleReadChanges, sdk.RoleState, sdk.RolePrecheck},
 			Wants: sdk.Wants{Network: true, DefaultPort: 5432},
 		},
 		Open: open,
