@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -69,6 +70,11 @@ func TestPageHasEveryName(t *testing.T) {
 	agree(t, "types", found(firstCell, section(doc, "### Value forms")), found(` Type = "(\w+)"`, source))
 	agree(t, "kinds", found(`^\| (\d) \| (\w+) \| (?:yes|none) `, doc), found(`^(\d) (\w+)$`,
 		regexp.MustCompile(`\t(\w+) kind = (\d)`).ReplaceAllString(strings.ToLower(source), "$2 $1")))
+	var marks []string
+	for _, mark := range found(` Marks = 1 << (\d)`, source) {
+		marks = append(marks, strconv.Itoa(1<<(mark[0]-'0')))
+	}
+	agree(t, "marks", found(`^\| (\d+) \|`, section(doc, "### Marks")), marks)
 	agree(t, "imports", found(firstCell, section(doc, "## Imports")), found(`^//go:wasmimport `+abi.HostModule+` (\w+)`, guest))
 	agree(t, "exports", found(firstCell, section(doc, "## Exports")), append(found(`^//go:wasmexport (\w+)`, guest), "memory", "_initialize"))
 	for _, word := range found(` (?:Group|Outcome|Retry|TLSUse|SettingType) = "(\w+)"`, source) {
@@ -111,6 +117,8 @@ func TestPageHasEveryField(t *testing.T) {
 		sdk.Error{}, sdk.Info{}, sdk.Config{}, sdk.Listing{}, sdk.Scope{}, sdk.Catalog{}, sdk.SnapshotRequest{}, sdk.Snapshot{},
 		sdk.PlanRequest{}, sdk.ReadPlan{}, sdk.ReadRequest{}, sdk.PrepareRequest{}, sdk.WritePlan{}, sdk.WriteOptions{}, sdk.WriteResult{},
 		abi.Pairs{}, abi.Renderings{}, abi.Statement{}, abi.BatchBounds{}, abi.Progress{}, abi.Verdicts{}, abi.Relations{}, abi.Counters{},
+		sdk.Stream{}, sdk.StreamStart{}, abi.ChangeBounds{}, sdk.ChangeProgress{}, sdk.Position{}, sdk.TendRequest{}, sdk.StreamHead{},
+		sdk.StateRef{}, abi.Entries{}, sdk.StateChange{}, abi.Locks{}, abi.Locked{}, sdk.PrecheckRequest{}, abi.Findings{},
 	} {
 		spell(reflect.TypeOf(head))
 	}
