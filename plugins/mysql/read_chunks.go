@@ -1,9 +1,13 @@
 package mysql
 
 import (
+	"encoding/hex"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
+	"unicode/utf8"
 
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -12,8 +16,7 @@ const maxChunks = 2000
 
 // chunks cuts a table at values of its key. Each chunk is a condition, and the first and last
 // are open-ended, so every row is in exactly one however poor the estimate.
-func (s *session) chunks(t *table, chunkRows, estimate int64) ([]string, error) {
-	key := chunkKey(t)
+func (s *session) chunks(t *table, key []*column, chunkRows, estimate int64) ([]string, error) {
 	if chunkRows <= 0 || len(key) == 0 {
 		return []string{""}, nil
 	}
@@ -57,6 +60,45 @@ func chunkKey(t *table) []*column {
 		return columns
 	}
 	return nil
+}
+
+// leadsKey reports whether the columns are the first of the shape's key.
+func leadsKey(columns []*column, shape *sdk.Shape) bool {
+	return len(columns) <= len(shape.Key) &&
+		slices.EqualFunc(columns, shape.Key[:len(columns)], func(c *column, at int) bool { return c.Name == shape.Columns[at].Name })
+}
+
+// afterKey is the condition for the rows after a key. It is empty, so that all are read, unless
+// the pairs are a value of the shape's key that compares as the rows sort.
+func afterKey(t *table, shape *sdk.Shape, pairs [][]string) string {
+	if len(pairs) == 0 || len(pairs) != len(shape.Key) {
+		return ""
+	}
+	key, bound := make([]*column, len(pairs)), make([]string, len(pairs))
+	for i, pair := range pairs {
+		c := t.column(shape.Columns[shape.Key[i]].Name)
+		if len(pair) != 2 || t.column(pair[0]) != c || !orderly(c) {
+			return ""
+		}
+		value, ok := pair[1], true
+		switch c.Type {
+		case sdk.TypeBytes:
+			raw, err := hex.DecodeString(value)
+			value, ok = string(raw), err == nil
+		case sdk.TypeText:
+			ok = isUTF8(c.Charset) && !strings.ContainsRune(value, utf8.RuneError) || c.Charset == "latin1" && isASCII([]byte(value))
+		case sdk.TypeInt, sdk.TypeDecimal:
+			ok = isNumber([]byte(value))
+		default:
+			_, err := time.Parse(time.DateTime, value)
+			_, errDate := time.Parse(time.DateOnly, value)
+			ok = err == nil || errDate == nil
+		}
+		if key[i], bound[i] = c, boundLiteral(c, value); !ok {
+			return ""
+		}
+	}
+	return compareKey(key, bound, ">", ">")
 }
 
 func orderly(c *column) bool {

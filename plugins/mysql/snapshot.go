@@ -2,7 +2,9 @@ package mysql
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,7 +16,11 @@ const (
 	lockWait = time.Second
 	// lockSettings let the server end the wait, and the lock, if this process hangs.
 	lockSettings = "SET lock_wait_timeout = 2, innodb_lock_wait_timeout = 2, wait_timeout = 20"
+	// lockTries is for a snapshot that cannot do without the lock.
+	lockTries = 5
 )
+
+var errHeld = fmt.Errorf("writers held them for more than %s", lockWait)
 
 // BeginSnapshot shares a snapshot by keeping writers off the tables while each connection starts
 // its transaction: all then see the same rows in them.
@@ -29,7 +35,13 @@ func (c *connector) BeginSnapshot(ctx context.Context, req sdk.SnapshotRequest) 
 			"two connections to the source reached different servers; give the address of one server")
 	}
 	snapshot := sdk.Snapshot{Token: req.Join}
-	if req.Join == "" && req.Share && len(req.Tables) > 0 {
+	if req.Join == "" && req.Placed {
+		var err error
+		if snapshot.Position, err = c.lockAndPlace(ctx, req.Tables); err != nil {
+			return sdk.Snapshot{}, fmt.Errorf("find the snapshot's place in the binlog: %w", err)
+		}
+		snapshot.Token = c.identity()
+	} else if req.Join == "" && req.Share && len(req.Tables) > 0 {
 		if err := c.lock(ctx, req.Tables); err != nil {
 			c.cfg.Host.Log(sdk.LevelWarn, "reading on one connection, because the tables could not be locked to share a snapshot: "+err.Error())
 		} else {
@@ -46,6 +58,44 @@ func (c *connector) BeginSnapshot(ctx context.Context, req sdk.SnapshotRequest) 
 	}
 	c.inSnapshot = true
 	return snapshot, nil
+}
+
+// lockAndPlace reads the head of the log while no transaction is writing to the tables. One that
+// is logged and not yet visible still holds its locks, so none is caught between the two.
+func (c *connector) lockAndPlace(ctx context.Context, tables []sdk.TableName) (sdk.Position, error) {
+	head, err := c.readHead()
+	if err != nil {
+		return sdk.Position{}, err
+	}
+	earlier, err := c.stamp(ctx, head.position) // not while writers wait
+	if err != nil {
+		return sdk.Position{}, err
+	}
+	for try := 1; len(tables) > 0; try++ {
+		if err = c.lock(ctx, tables); !errors.Is(err, errHeld) || try == lockTries {
+			break
+		}
+		c.cfg.Host.Log(sdk.LevelInfo, "trying again to lock the tables: "+err.Error())
+		if err := c.exec("DO SLEEP(1)"); err != nil { // the writers that queued go first
+			return sdk.Position{}, err
+		}
+	}
+	switch {
+	case errors.Is(err, errHeld):
+		return sdk.Position{}, sdk.Errorf(sdk.CodeConflict, "the tables could not be locked in %d tries: %v; "+
+			"end the long transactions that information_schema.INNODB_TRX shows, and run the task again", lockTries, err)
+	case err != nil:
+		on := quoteName(tables[0].Schema) + ".*"
+		if slices.ContainsFunc(tables, func(t sdk.TableName) bool { return t.Schema != tables[0].Schema }) {
+			on = "*.*"
+		}
+		return sdk.Position{}, c.needsGrant(err, "LOCK TABLES ON "+on)
+	}
+	if head, err = c.readHead(); err == nil && head.File != earlier.File {
+		earlier, err = c.stamp(ctx, head.position)
+	}
+	head.Created = earlier.Created
+	return head.public(), err
 }
 
 func (c *connector) lock(ctx context.Context, tables []sdk.TableName) error {
@@ -92,7 +142,7 @@ func (s *session) runBriefly(locker *session, sql string) error {
 		}
 		if time.Now().After(deadline) {
 			_ = s.exec("KILL QUERY " + id) // failing that, closing the connection ends the wait
-			return fmt.Errorf("writers held them for more than %s", lockWait)
+			return errHeld
 		}
 	}
 }

@@ -42,6 +42,8 @@ type Transaction struct {
 	Micros int64
 	// Void is set for MariaDB's notice that an ALTER has begun, or has been given up.
 	Void bool
+	// XA is set for the first phase of an XA transaction, from before its first row.
+	XA bool
 }
 
 // ErrInside means that a dump did not start between two transactions.
@@ -123,7 +125,7 @@ func (r *Reader) begin(code byte, server uint32, in *input) {
 		if flags&hasCommitID != 0 {
 			in.take(8)
 		}
-		if flags&isXA != 0 {
+		if t.XA = flags&isXA != 0; t.XA {
 			in.take(4)
 			in.take(in.fixed(1) + in.fixed(1))
 		}
@@ -199,9 +201,11 @@ func (r *Reader) statement(e *Event, seconds uint32) (err error) {
 		r.end()
 	default:
 		e.Kind = KindStatement
+		if bytes.HasPrefix(q.Text, []byte("XA START ")) {
+			r.grouped, r.Transaction.XA = true, true
+		}
 		// CREATE TABLE ... SELECT opens its own transaction.
-		r.grouped = r.grouped || bytes.HasPrefix(q.Text, []byte("XA START ")) ||
-			bytes.HasPrefix(q.Text, []byte("CREATE TABLE ")) && bytes.HasSuffix(q.Text, []byte(" START TRANSACTION"))
+		r.grouped = r.grouped || bytes.HasPrefix(q.Text, []byte("CREATE TABLE ")) && bytes.HasSuffix(q.Text, []byte(" START TRANSACTION"))
 		if !r.grouped {
 			r.end()
 		}

@@ -1,0 +1,148 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+var _ sdk.ChangeReader = (*connector)(nil)
+
+// PrepareStream makes nothing: the binlog is there already.
+func (c *connector) PrepareStream(ctx context.Context, stream sdk.Stream) (sdk.StreamStart, error) {
+	f, fromNow, err := c.newFollower(ctx, stream)
+	if err != nil {
+		return sdk.StreamStart{}, err
+	}
+	if err := c.checkRelaying(); err != nil {
+		return sdk.StreamStart{}, err
+	}
+	return sdk.StreamStart{Position: f.start.public(), FromNow: fromNow, Memo: f.history.memo()}, nil
+}
+
+func (c *connector) StartStream(ctx context.Context, stream sdk.Stream) error {
+	f, _, err := c.newFollower(ctx, stream)
+	if err == nil {
+		err = f.open(ctx)
+	}
+	if err == nil {
+		c.follower.close()
+		c.follower = f
+	}
+	return err
+}
+
+// Acknowledge has nothing to do: the server purges its log by age, and the dump has no timeout.
+func (c *connector) Acknowledge(context.Context, sdk.Position) error { return nil }
+
+func (c *connector) TendStream(_ context.Context, req sdk.TendRequest) (sdk.StreamHead, error) {
+	o, err := c.parseOptions(req.Stream)
+	if err != nil {
+		return sdk.StreamHead{}, err
+	}
+	head, err := c.readHead()
+	if err == nil {
+		err = c.checkLogging(head, req.Stream)
+	}
+	if err == nil && req.Beat && o.heartbeat.Name != "" {
+		err = c.beat(o, head, req.Stream.From)
+	}
+	head.Replica = strconv.FormatUint(uint64(o.replica), 10)
+	return sdk.StreamHead{Position: head.public(), Time: head.micros / 1000}, err
+}
+
+func (s *session) checkLogging(head logHead, stream sdk.Stream) error {
+	set := "run on the source: SET " + s.dialect("PERSIST ", "GLOBAL ")
+	switch {
+	case head.format != "ROW":
+		return sdk.Errorf(sdk.CodeUnsupported, "the source has binlog_format=%s; %sbinlog_format = 'ROW'", head.format, set)
+	case head.images != "FULL":
+		return sdk.Errorf(sdk.CodeUnsupported, "the source has binlog_row_image=%s; %sbinlog_row_image = 'FULL'", head.images, set)
+	case head.only == "" && head.ignored == "":
+		return nil
+	}
+	for _, t := range stream.Tables {
+		listed := func(list string) bool { return slices.Contains(strings.Split(s.fold(list), ","), s.fold(t.Table.Schema)) }
+		if head.only != "" && !listed(head.only) || head.only == "" && listed(head.ignored) {
+			return sdk.Errorf(sdk.CodeUnsupported, "the source leaves %s out of its binlog; restart it without binlog_do_db and binlog_ignore_db", t.Table)
+		}
+	}
+	return nil
+}
+
+// checkRelaying refuses a replica that does not log what it applies.
+func (s *session) checkRelaying() error {
+	row, err := s.queryRow("SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_replica_updates', 'log_slave_updates')")
+	if err != nil || row.text(1) != "OFF" {
+		return err
+	}
+	name := row.text(0)
+	row, err = s.queryRow(s.dialect("SHOW REPLICA STATUS", "SHOW GLOBAL STATUS WHERE Variable_name = 'Slaves_running' AND Value <> '0'"))
+	if err != nil || row.null(0) {
+		return err
+	}
+	return sdk.Errorf(sdk.CodeUnsupported, "the source is a replica that does not log what it applies; restart it with %s=ON, or follow its primary", name)
+}
+
+const (
+	heartbeatComment = "made by caisson"
+	heartbeatColumns = "server_id int unsigned PRIMARY KEY, update_timestamp datetime(6), " +
+		"received_binlog_filename varchar(255), received_next_event_position bigint unsigned, received_timestamp varchar(255), " +
+		"flushed_binlog_filename varchar(255), flushed_next_event_position bigint unsigned, flushed_timestamp varchar(255)"
+)
+
+// beat writes the task's row. This instance knows only the saved position, and gives it as both.
+func (s *session) beat(o streamOptions, head logHead, saved sdk.Position) error {
+	p, _ := parsePosition(saved.Text) // there may be none yet
+	values := "update_timestamp = " + quoteText(head.Time)
+	for _, prefix := range []string{"received", "flushed"} {
+		values += fmt.Sprintf(", %[1]s_binlog_filename = %[2]s, %[1]s_next_event_position = %[3]d, %[1]s_timestamp = %[4]s",
+			prefix, quoteText(p.File), p.Offset, quoteText(p.Time))
+	}
+	name := quoteTable(o.heartbeat)
+	upsert := fmt.Sprintf("INSERT INTO %s SET server_id = %d, %s ON DUPLICATE KEY UPDATE %[3]s", name, o.replica, values)
+	err := s.exec(upsert)
+	if number := errorNumber(err); number == errNoTable || number == errNoDatabase {
+		create := "CREATE TABLE IF NOT EXISTS " + name + " (" + heartbeatColumns + ") COMMENT " + quoteText(heartbeatComment)
+		if err = s.exec(create); errorNumber(err) == errNoDatabase {
+			if err = s.exec("CREATE DATABASE IF NOT EXISTS " + quoteName(o.heartbeat.Schema)); err == nil {
+				err = s.exec(create)
+			}
+		}
+		if err == nil {
+			err = s.exec(upsert)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("write to heartbeat_tb: %w", s.needsGrant(err, "CREATE, SELECT, INSERT, UPDATE, DELETE, DROP ON "+name))
+	}
+	return nil
+}
+
+// DropStream removes the task's heartbeat, and the table with the last of them if Caisson made it.
+func (c *connector) DropStream(_ context.Context, stream sdk.Stream) error {
+	o, err := c.parseOptions(stream)
+	if err != nil || o.heartbeat.Name == "" {
+		return err
+	}
+	t, err := c.loadTable(o.heartbeat)
+	if errorCode(err) == sdk.CodeNotFound {
+		return nil
+	}
+	name := quoteTable(o.heartbeat)
+	if err == nil {
+		err = c.exec(fmt.Sprintf("DELETE FROM %s WHERE server_id = %d", name, o.replica))
+	}
+	if err != nil || t.comment != heartbeatComment {
+		return err
+	}
+	others, err := c.query("SELECT 1 FROM " + name + " LIMIT 1")
+	if err != nil || len(others) > 0 {
+		return err
+	}
+	return c.exec("DROP TABLE IF EXISTS " + name)
+}

@@ -1,0 +1,389 @@
+package mysql
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/caisson-dts/caisson/plugins/mysql/internal/binlog"
+	"github.com/caisson-dts/caisson/sdk"
+)
+
+const (
+	// maxSilence is how long the dump may miss its heartbeats.
+	maxSilence = time.Minute
+	// maxBusy bounds one call while it passes over what is not followed.
+	maxBusy = 2 * time.Second
+)
+
+// follower turns the log into changes.
+type follower struct {
+	*connector
+	options streamOptions
+	routes  sdk.Routes
+	start   position
+	tables  map[sdk.TableName]*followed // by folded name
+	history *history
+	dump    *dump
+	// replay, if set, gives the rows of a prepared XA transaction that dump has just committed.
+	replay   *dump
+	prepared map[string]preparedXA
+	maps     map[uint64]*mapped
+	charsets map[string]*recoder
+
+	txn  transaction
+	rows rowDecoder
+	// held is the latest row, kept back until it is known whether it ends its transaction.
+	held, spare *decodedRow
+	events      []sdk.Event
+	// at is the last place between two transactions, in the file with that number.
+	at       binlog.Place
+	file     uint64
+	created  uint32
+	micros   int64
+	reported binlog.Place
+	memoDue  bool
+	ended    bool
+	silence  time.Duration
+	failure  error
+}
+
+// followed is a table of the stream.
+type followed struct {
+	sdk.Selection
+	after, settled logPoint
+}
+
+// transaction is what is known of the one being read.
+type transaction struct {
+	start logPoint
+	// passed is set if it is not to be applied, and repeated if its DDL is in the history already.
+	passed, repeated bool
+	// rows counts the changes taken from it, and shown is set once the host has seen anything of it.
+	rows       int
+	shown, ddl bool
+	savepoints map[string]int
+	// xaMatters is set if the first phase of an XA transaction touches a followed table.
+	xaMatters bool
+	xid           string
+}
+
+func (c *connector) newFollower(ctx context.Context, stream sdk.Stream) (f *follower, fromNow bool, err error) {
+	f = &follower{
+		connector: c, routes: stream.Routes, tables: map[sdk.TableName]*followed{}, prepared: map[string]preparedXA{},
+		maps: map[uint64]*mapped{}, charsets: map[string]*recoder{}, held: &decodedRow{}, spare: &decodedRow{},
+	}
+	if f.options, err = c.parseOptions(stream); err != nil {
+		return nil, false, err
+	}
+	head, err := c.readHead()
+	if err == nil {
+		err = c.checkLogging(head, stream)
+	}
+	if err == nil {
+		f.start, fromNow, err = c.findStart(ctx, stream, f.options, head)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	var names []sdk.TableName
+	for _, t := range stream.Tables {
+		if name := c.foldTable(t.Table); name != c.foldTable(f.options.heartbeat) {
+			f.tables[name] = &followed{Selection: t.Selection, after: pointOf(t.After, head.Server), settled: pointOf(t.Settled, head.Server)}
+			names = append(names, name)
+		}
+	}
+	if f.history, err = c.newHistory(stream.Memo, f.start); err != nil {
+		return nil, false, err
+	}
+	f.memoDue, err = f.history.complete(ctx, names, f.start.place())
+	return f, fromNow, err
+}
+
+func (f *follower) open(ctx context.Context) (err error) {
+	if f.mariaDB && f.start.GTIDs == "" {
+		row, err := f.queryRow(fmt.Sprintf("SELECT BINLOG_GTID_POS(%s, %d)", quoteText(f.start.File), f.start.Offset))
+		if err != nil {
+			return err
+		}
+		f.start.GTIDs = row.text(0)
+	}
+	if f.dump, err = f.openDump(ctx, f.start.place(), f.options.replica); err != nil {
+		return cutShort(err)
+	}
+	if f.start.GTIDs != "" {
+		if f.dump.Executed, err = binlog.ParseGTIDSet(f.start.GTIDs, f.mariaDB); err != nil {
+			f.close()
+			return sdk.Errorf(sdk.CodeConfig, "the saved gtid_set: %v", err)
+		}
+	}
+	f.arrive()
+	return nil
+}
+
+func (f *follower) close() {
+	if f != nil {
+		f.dump.close()
+		f.endReplay()
+	}
+}
+
+func (c *connector) NextChanges(ctx context.Context, out *sdk.BatchWriter, wait time.Duration) (sdk.ChangeProgress, error) {
+	f := c.follower
+	switch {
+	case f == nil:
+		return sdk.ChangeProgress{}, sdk.Errorf(sdk.CodeInternal, "the stream was not started")
+	case f.failure != nil:
+		return sdk.ChangeProgress{}, f.failure
+	}
+	f.events = nil
+	// The whole transactions before a failure go first, so that the position stops just short of it.
+	if f.failure = f.fill(ctx, out, wait); f.failure != nil && (f.txn.shown || f.txn.ddl || f.at == f.reported) {
+		return sdk.ChangeProgress{}, f.failure
+	}
+	progress := sdk.ChangeProgress{Open: f.txn.shown, Time: f.micros / 1000, Events: f.events, Ended: f.ended}
+	if progress.Open {
+		return progress, nil
+	}
+	p := f.start
+	p.File, p.Offset, p.Created, f.reported = f.at.File, f.at.Offset, f.created, f.at
+	if p.GTIDs = f.dump.Executed.String(); f.dump.At != f.at && !f.dump.Open {
+		p.GTIDs = "" // the dump has counted a transaction that is still to be applied
+	}
+	if f.micros != 0 {
+		p.Time = formatMicros(f.micros)
+	}
+	progress.Position = p.public()
+	if f.memoDue && !f.txn.ddl {
+		progress.Memo, f.memoDue = f.history.memo(), false
+	}
+	return progress, nil
+}
+
+func (f *follower) fill(ctx context.Context, out *sdk.BatchWriter, wait time.Duration) error {
+	began := time.Now()
+	for n := 1; !out.Full() && !f.ended && f.events == nil; n++ {
+		if len(f.rows.Images) > 0 {
+			if err := f.nextRow(out); err != nil {
+				return err
+			}
+			continue
+		}
+		between := !f.dump.Open && f.replay == nil
+		if between && !f.dump.conn.Buffered() {
+			if ready, err := f.await(wait - time.Since(began)); !ready {
+				return err
+			}
+		}
+		if n%256 == 0 && (between || !f.txn.shown && !f.txn.ddl && f.replay == nil) && time.Since(began) > wait+maxBusy {
+			return nil
+		}
+		if err := f.step(ctx, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// await reports whether there is an event to read. It waits only while there is no news.
+func (f *follower) await(wait time.Duration) (bool, error) {
+	if f.at != f.reported || wait < 0 {
+		wait = 0
+	}
+	ready, err := f.dump.conn.Ready(wait)
+	if ready || err != nil {
+		f.silence = 0
+		return ready, classify(err)
+	}
+	if f.silence += wait; f.silence > maxSilence {
+		return false, &sdk.Error{Code: sdk.CodeConnection, Retry: sdk.RetrySafe, Message: "the source has sent no heartbeat for " + maxSilence.String()}
+	}
+	if f.options.until == 0 || wait == 0 && f.at != f.reported {
+		return false, nil
+	}
+	head, err := f.readHead()
+	f.ended = err == nil && head.micros >= f.options.until && !f.at.Before(head.place())
+	return false, err
+}
+
+// step handles one event.
+func (f *follower) step(ctx context.Context, out *sdk.BatchWriter) error {
+	d := f.dump
+	if f.replay != nil {
+		d = f.replay
+	}
+	event, err := d.next()
+	if err != nil {
+		return cutShort(err)
+	}
+	switch event.Kind {
+	case binlog.KindBegin:
+		if f.replay == nil {
+			f.begin()
+		}
+	case binlog.KindTableMap:
+		err = f.mapTable(event)
+	case binlog.KindRows:
+		err = f.takeRows(event)
+	case binlog.KindStatement:
+		err = f.statement(ctx, &event.Query)
+	case binlog.KindCommit, binlog.KindPrepare:
+		err = f.endPhase(ctx, event.Kind, d)
+	case binlog.KindRollback:
+		if f.txn.rows > 0 {
+			err = f.stop("a transaction was logged and then rolled back, as it also wrote to a table without transactions")
+		}
+	case binlog.KindLoad:
+		err = f.loggedAsStatement("LOAD DATA")
+	case binlog.KindIncident:
+		err = f.stop("the source reports that changes are missing from its binlog")
+	case binlog.KindUnknown:
+		err = f.stop("an event has the unknown type %d", event.Type())
+	case binlog.KindNone:
+	}
+	if err != nil || d.Open || f.replay != nil && f.replay != d {
+		return err
+	}
+	if f.txn.rows > 0 {
+		f.held.Marks |= sdk.LastInTransaction
+		out.Add(&f.held.Row)
+	}
+	f.endReplay()
+	f.arrive()
+	return nil
+}
+
+func (f *follower) begin() {
+	t := &f.dump.Transaction
+	if f.options.until != 0 && t.Micros >= f.options.until {
+		f.ended = true
+		return
+	}
+	f.txn = transaction{start: logPoint{f.file, t.Start.Offset}, repeated: t.Void || f.dump.Executed.Has(t.GTID)}
+	if t.Micros >= f.options.since {
+		f.options.since = 0 // a clock that steps back must not drop a later one
+	}
+	f.txn.passed = f.txn.repeated || f.options.since != 0
+	if len(f.maps) > maxMapped {
+		clear(f.maps)
+	}
+}
+
+// arrive notes a place between two transactions.
+func (f *follower) arrive() {
+	if f.dump.At.File != f.at.File {
+		f.file = f.dump.At.Number()
+	}
+	f.at, f.created, f.micros, f.txn = f.dump.At, f.dump.Created, f.dump.Transaction.Micros, transaction{}
+}
+
+// wants reports whether the transaction's changes to a table are to be applied.
+func (f *follower) wants(t *followed) bool {
+	return t != nil && !f.txn.passed && !f.txn.start.before(t.after)
+}
+
+func (f *follower) nextRow(out *sdk.BatchWriter) error {
+	row := f.spare
+	if err := f.rows.decode(row, f.cfg.MaxRowBytes); err != nil {
+		return fmt.Errorf("a change to %s before %s: %w", row.Shape.Table, f.dump.At, err)
+	}
+	if f.txn.rows++; f.txn.rows == 1 {
+		row.Marks |= sdk.FirstInTransaction
+	} else {
+		out.Add(&f.held.Row)
+		f.txn.shown = true
+	}
+	f.held, f.spare = row, f.held
+	return nil
+}
+
+// stop is for what cannot be applied exactly.
+func (f *follower) stop(format string, args ...any) error {
+	return sdk.Errorf(sdk.CodeUnsupported, "at %s in the binlog, %s. To go on, %s", f.at, fmt.Sprintf(format, args...), copyAgain)
+}
+
+// loggedAsStatement stops whichever table was named: a trigger or a view may lead to any other.
+func (f *follower) loggedAsStatement(what string) error {
+	for _, t := range f.tables {
+		if f.wants(t) {
+			return f.stop("%s was logged as a statement and not as rows; keep every session at binlog_format=ROW", what)
+		}
+	}
+	return nil
+}
+
+func (f *follower) statement(ctx context.Context, q *binlog.Query) error {
+	if step, ok := bytes.CutPrefix(q.Text, []byte("XA ")); ok {
+		return f.stepXA(ctx, string(step))
+	}
+	if name, ok := bytes.CutPrefix(q.Text, []byte("SAVEPOINT ")); ok {
+		if f.txn.savepoints == nil {
+			f.txn.savepoints = map[string]int{}
+		}
+		f.txn.savepoints[strings.ToLower(string(name))] = f.txn.rows
+		return nil
+	}
+	if name, ok := bytes.CutPrefix(q.Text, []byte("ROLLBACK TO ")); ok {
+		if f.txn.savepoints[strings.ToLower(string(name))] != f.txn.rows {
+			return f.stop("rows were logged and then rolled back to a savepoint, as their transaction also wrote to a table without transactions")
+		}
+		return nil
+	}
+	if f.txn.repeated {
+		return nil
+	}
+	st, err := f.readStatement(q)
+	switch {
+	case err != nil:
+		return err
+	case st.writes != "":
+		f.txn.xaMatters = true
+		return f.loggedAsStatement(st.writes)
+	}
+	return f.takeDDL(ctx, st)
+}
+
+// takeDDL moves the history past a statement, and reports it.
+func (f *follower) takeDDL(ctx context.Context, st *loggedStatement) error {
+	var events []sdk.Event
+	var touched []sdk.TableName
+	for _, change := range st.changes(f.history.knows) {
+		f.txn.ddl = true
+		if err := f.history.apply(st, change); err != nil {
+			return err
+		}
+		for _, name := range []sdk.TableName{change.table, change.renamed} {
+			if f.tables[name] != nil && change.effect != effectNone {
+				touched = append(touched, name)
+			}
+		}
+		t, renamed := f.tables[change.table], f.tables[change.renamed]
+		copied := (t != nil || renamed != nil) && !f.wants(t) && !f.wants(renamed)
+		if f.txn.passed || copied || change.table == f.foldTable(f.options.heartbeat) {
+			continue
+		}
+		event, err := f.describeChange(st, change)
+		if err != nil {
+			return err
+		}
+		events = append(events, event)
+		f.memoDue = f.memoDue || change.effect != effectNone
+	}
+	if len(touched) > 0 {
+		clear(f.maps)
+		f.memoDue = true
+	}
+	// CREATE TABLE ... SELECT goes on, and is logged with every detail.
+	if len(touched) > 0 && !f.dump.Open {
+		if _, err := f.history.complete(ctx, touched, f.dump.At); err != nil {
+			return err
+		}
+	}
+	if events != nil && f.txn.rows > 0 {
+		return f.stop("a transaction changes rows and then a table's definition")
+	}
+	f.events, f.txn.shown = events, f.txn.shown || events != nil
+	return nil
+}
