@@ -97,7 +97,7 @@ func (s *session) execProgram(statements []string) (err error) {
 			break
 		}
 	}
-	return cmp.Or(err, s.exec(clientSettings))
+	return cmp.Or(err, s.exec(clientSettings+", timestamp = DEFAULT"))
 }
 
 // show fills in the two definitions.

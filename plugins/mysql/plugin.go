@@ -17,7 +17,7 @@ func Plugin() sdk.Plugin {
 			Name:    engine,
 			Version: "0.1.0",
 			Summary: "MySQL 8.0 to 9.x and MariaDB",
-			Roles:   []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleState, sdk.RolePrecheck},
+			Roles:   []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleReadChanges, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleState, sdk.RolePrecheck},
 			Wants:   sdk.Wants{Network: true, DefaultPort: 3306},
 		},
 		Open: open,
@@ -32,7 +32,10 @@ type connector struct {
 	inSnapshot bool
 	// locker holds the tables still from BeginSnapshot to SealSnapshot.
 	locker *session
-	writer *writer
+	// cascading is read once, by the first plan.
+	cascading map[sdk.TableName]bool
+	follower  *follower
+	writer    *writer
 }
 
 var (
@@ -44,6 +47,7 @@ var (
 )
 
 func (c *connector) Close() error {
+	c.follower.close()
 	if c.locker != nil {
 		_ = c.locker.conn.Close()
 	}

@@ -66,7 +66,9 @@ func (s *session) checkLogging(head logHead, stream sdk.Stream) error {
 		return nil
 	}
 	for _, t := range stream.Tables {
-		listed := func(list string) bool { return slices.Contains(strings.Split(s.fold(list), ","), s.fold(t.Table.Schema)) }
+		listed := func(list string) bool {
+			return slices.Contains(strings.Split(s.fold(list), ","), s.fold(t.Table.Schema))
+		}
 		if head.only != "" && !listed(head.only) || head.only == "" && listed(head.ignored) {
 			return sdk.Errorf(sdk.CodeUnsupported, "the source leaves %s out of its binlog; restart it without binlog_do_db and binlog_ignore_db", t.Table)
 		}

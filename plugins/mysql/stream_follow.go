@@ -67,7 +67,7 @@ type transaction struct {
 	savepoints map[string]int
 	// xaMatters is set if the first phase of an XA transaction touches a followed table.
 	xaMatters bool
-	xid           string
+	xid       string
 }
 
 func (c *connector) newFollower(ctx context.Context, stream sdk.Stream) (f *follower, fromNow bool, err error) {
