@@ -44,6 +44,7 @@ type Store struct {
 	// unlogged are entries that the target holds and position.log does not yet.
 	unlogged map[entryKey]string
 	loggedAt time.Time
+	warned   sync.Once
 }
 
 // New returns a store that has read nothing yet.
@@ -199,7 +200,7 @@ func (s *Store) Flush() error {
 
 // Finish writes the last line of finished.log.
 func (s *Store) Finish() error {
-	return s.logs.append(finishedLog, stamp()+" | task finished\n", false)
+	return s.tolerate(s.logs.append(finishedLog, stamp()+" | task finished\n", false))
 }
 
 func (s *Store) get(kind, key string) string {
