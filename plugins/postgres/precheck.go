@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -69,13 +68,10 @@ func (p *precheck) readAccount() error {
 	return err
 }
 
-func (p *precheck) slot() string {
-	return cmp.Or(p.Stream.Options["slot_name"], "caisson_"+p.Stream.Task)
-}
-
 func (p *precheck) checkLog() error {
+	slot := literal(slotName(p.Stream))
 	rows, err := p.ask(`SELECT current_setting('wal_level'), current_setting('max_wal_senders'), (SELECT count(*) FROM pg_stat_replication),
-		current_setting('max_replication_slots'), count(*), bool_or(slot_name = ` + literal(p.slot()) + `), bool_or(slot_name = ` + literal(p.slot()) + ` AND active)
+		current_setting('max_replication_slots'), count(*), bool_or(slot_name = ` + slot + `), bool_or(slot_name = ` + slot + ` AND active)
 		FROM pg_replication_slots`)
 	if err != nil {
 		return err
@@ -90,6 +86,8 @@ func (p *precheck) checkLog() error {
 	}
 	if r.int(4) >= r.int(3) && !r.bool(5) {
 		f.Fail(fmt.Sprintf("ALTER SYSTEM SET max_replication_slots = %d;", r.int(3)+spare), "no replication slot is free, of %d; a change takes a restart", r.int(3))
+	} else if free := r.int(3) - r.int(4); free == 0 || free == 1 && !r.bool(5) {
+		f.Warn(fmt.Sprintf("ALTER SYSTEM SET max_replication_slots = %d;", r.int(3)+spare), "no replication slot is left for the temporary one that a copy's snapshot takes")
 	}
 	return nil
 }
@@ -130,7 +128,11 @@ func (p *precheck) checkReading() error {
 		f.Fail("ALTER ROLE "+p.account+" REPLICATION;", "the account lacks REPLICATION")
 	}
 	// A publication that someone else has made spares the account both rights.
-	publication := literal(cmp.Or(p.Stream.Options["pub_name"], p.slot()+"_publication_for_all_tables"))
+	both, err := p.publications(p.Stream)
+	if err != nil {
+		return err
+	}
+	publication := literal(both[0].name)
 	rows, err := p.ask(p.selected + `SELECT n, pg_has_role(c.relowner, 'USAGE'), c.relowner::regrole, b.oid IS NOT NULL
 		FROM s JOIN pg_class c USING (oid) LEFT JOIN pg_publication b ON b.pubname = ` + publication + `
 		WHERE b.puballtables IS NOT TRUE AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = b.oid AND prrelid = c.oid)
