@@ -118,9 +118,15 @@ func (p *Process) Output() string { return contents(p.stdout) + contents(p.stder
 // Await waits until the process has printed text.
 func (p *Process) Await(text string) {
 	p.dir.t.Helper()
-	if !poll(func() bool { return strings.Contains(p.Output(), text) }) {
+	if !p.Until(func() bool { return strings.Contains(p.Output(), text) }) {
 		p.dir.t.Fatalf("caisson did not print %q:\n%s", text, p.Output())
 	}
+}
+
+// Until waits for a condition, but not for long once the process has reported a failure.
+func (p *Process) Until(holds func() bool) bool {
+	poll(func() bool { return holds() || contents(p.stderr) != "" })
+	return holds()
 }
 
 // Eventually waits until a condition holds.
