@@ -25,6 +25,8 @@ type known struct {
 	Columns string        `json:"columns,omitempty"`
 	// Rewrites counts updates and deletes so far, for a relation of which only inserts are published.
 	Rewrites *int `json:"rewrites,omitempty"`
+	// Owed has the keys of replayed rows that could not be put whole, and must be at their next change.
+	Owed map[string]bool `json:"owed,omitempty"`
 }
 
 func decodeMemo(text string) (memo, error) {

@@ -13,8 +13,9 @@ import (
 
 // logged is a relation as the log describes it, with the columns of that time.
 type logged struct {
-	oid  uint32
-	name sdk.TableName
+	oid   uint32
+	name  sdk.TableName
+	known *known
 	// table is nil if it is not followed.
 	table          *sdk.StreamTable
 	after, settled pglogrepl.LSN
@@ -63,7 +64,7 @@ func (s *stream) describe(m *pglogrepl.RelationMessage) error {
 		}
 	}
 	if k := s.memo[oid]; k != nil {
-		r.table = s.tables[k.Table]
+		r.known, r.table = k, s.tables[k.Table]
 	}
 	if r.name == ownTable(s.spec, "ddl_meta_tb") {
 		r.table = &sdk.StreamTable{Selection: sdk.Selection{Table: r.name}}
@@ -261,9 +262,15 @@ func (s *stream) deliver(out *sdk.BatchWriter, r *logged, row *sdk.Row) error {
 	if s.tables[r.table.Table] != r.table {
 		return s.readDDL(row)
 	}
-	if s.commit < r.settled {
+	k, owed := r.known, false
+	if len(k.Owed) > 0 && row.Op != sdk.Insert {
+		key := keyText(row.Shape, row.Before)
+		owed, s.memoStale = k.Owed[key], s.memoStale || k.Owed[key]
+		delete(k.Owed, key)
+	}
+	if s.commit < r.settled || owed {
 		if row.Marks = sdk.Replayed; row.Op == sdk.Update {
-			if err := s.fillUnchanged(row); err != nil {
+			if err := s.fillUnchanged(k, row); err != nil {
 				return err
 			}
 		}
@@ -324,9 +331,16 @@ func (r *logged) completeUpdate(row *sdk.Row, old byte) {
 	}
 }
 
-// fillUnchanged reads from the table what the log left out. If the row has since changed again or
-// gone, a later change says so.
-func (s *stream) fillUnchanged(row *sdk.Row) error {
+func keyText(shape *sdk.Shape, image []sdk.Cell) (text string) {
+	for _, at := range shape.Key {
+		text += fmt.Sprintf("%x,", image[at].Data)
+	}
+	return text
+}
+
+// fillUnchanged reads from the table what the log left out. If the row has since gone or got another
+// key, it stays out of the target until the change that did so.
+func (s *stream) fillUnchanged(k *known, row *sdk.Row) error {
 	var wanted []int
 	var names, where []string
 	for at, cell := range row.After {
@@ -346,6 +360,10 @@ func (s *stream) fillUnchanged(row *sdk.Row) error {
 	}
 	rows, err := s.catalog.query("SELECT " + strings.Join(names, ", ") + " FROM " + qualified(row.Shape.Table) + " WHERE " + strings.Join(where, " AND "))
 	if err != nil || len(rows) == 0 {
+		if k.Owed == nil {
+			k.Owed = map[string]bool{}
+		}
+		k.Owed[keyText(row.Shape, row.After)], s.memoStale = true, true
 		row.Op, row.After = sdk.Delete, nil
 		return err
 	}

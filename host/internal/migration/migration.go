@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/caisson-dts/caisson/host/internal/checkpoint"
+	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/snapshot"
 	"github.com/caisson-dts/caisson/host/internal/structure"
@@ -58,6 +59,8 @@ type run struct {
 	// caughtUp is set when the target has just reached the head, so that the source's present
 	// tables may be held against the roster.
 	caughtUp bool
+	// following is set once there is nothing to do but follow changes, so that stopping is no failure.
+	following bool
 	// asked is set if another process waits for the cutover.
 	asked bool
 }
@@ -86,6 +89,13 @@ func Run(ctx context.Context, s *session.Session, opts Options) (rows int64, err
 		case err == nil:
 			transform.Finish(s.Log, r.chains...)
 			return r.rows, nil
+		case ctx.Err() != nil && r.following && !r.Cutover:
+			where := "the position is in position.log"
+			if r.store.Lasts() {
+				where = "the position is saved, and the next run goes on from it"
+			}
+			s.Log.Info(fmt.Sprintf("stopped after %s; %s", logging.Count(r.rows, "row"), where))
+			return r.rows, nil
 		case !r.mayRetry(ctx, err):
 			return r.rows, err
 		default:
@@ -95,9 +105,7 @@ func Run(ctx context.Context, s *session.Session, opts Options) (rows int64, err
 			}
 			pause = min(max(2*pause, 250*time.Millisecond), 10*time.Second)
 			s.Log.Warn(fmt.Sprintf("%v; going on from the saved position in %s", err, pause))
-			if err := session.Sleep(ctx, pause); err != nil {
-				return r.rows, err
-			}
+			_ = session.Sleep(ctx, pause) // the next attempt meets an interrupt too
 		}
 	}
 }

@@ -57,6 +57,7 @@ func (s *syncing) listTables() error {
 		}}
 		if p := copied[name]; p != nil && p.Finished() {
 			t.After, t.Settled = p.First, p.Last
+			s.several = s.several || p.First != p.Last || s.settled != "" && s.settled != p.Last
 			s.settled, s.cascades = max(s.settled, p.Last), s.cascades || p.Cascades
 		}
 		s.stream.Tables = append(s.stream.Tables, t)

@@ -23,8 +23,9 @@ type syncing struct {
 	roster roster
 	stream sdk.Stream
 	// settled is the Order of the last snapshot taken.
-	settled  string
-	cascades bool
+	settled string
+	// several is set if the tables were not all copied from one.
+	several, cascades bool
 }
 
 func (r *run) baseStream(ends *session.Ends) sdk.Stream {
@@ -53,25 +54,41 @@ func (r *run) sync(ctx context.Context, ends *session.Ends) (err error) {
 		return err
 	}
 	if r.store.Note(noteStructure) == "begun" {
-		// Rows from several snapshots need not agree until the changes have passed the last. But a
-		// log with no cascades needs the foreign keys first.
-		if s.settled > s.stream.From.Order && !s.cascades {
-			if over, err := s.follow(ctx, s.settled); over || err != nil {
-				return err
-			}
-		}
-		if err := r.create(ctx, structure.ForChanges); err != nil {
+		if over, err := s.finishStructure(ctx); over || err != nil {
 			return err
 		}
 	}
 	if r.Cutover {
 		return s.cutOver(ctx)
 	}
+	r.following = true
 	r.Log.Info(fmt.Sprintf("following changes as task %s; Ctrl-C saves and stops", r.Task.ID))
 	if over, err := s.follow(ctx, ""); over || err != nil {
 		return err
 	}
 	return errAgain
+}
+
+// finishStructure adds indexes and constraints. Rows from several snapshots need not agree until the
+// changes have passed the last, or a little more. But a log with no cascades needs the foreign keys first.
+func (s *syncing) finishStructure(ctx context.Context) (over bool, err error) {
+	const tries = 10
+	if !s.several || s.cascades {
+		return false, s.create(ctx, structure.ForChanges)
+	}
+	for try, goal := 1, s.settled; ; try++ {
+		if over, err := s.follow(ctx, goal); over || err != nil {
+			return over, err
+		}
+		if err = s.create(ctx, structure.ForChanges); err == nil || try == tries || sdk.AsError(err).Code != sdk.CodeData {
+			return false, err
+		}
+		head, err := s.ends.Source.TendStream(ctx, sdk.TendRequest{Stream: s.stream})
+		if err != nil {
+			return false, err
+		}
+		goal = head.Position.Order
+	}
 }
 
 // prepare readies the stream for the roster's tables, and saves where it starts.
@@ -132,11 +149,7 @@ func (s *syncing) follow(ctx context.Context, goal string) (over bool, err error
 	}
 	switch result.Outcome {
 	case follow.Interrupted:
-		s.Log.Info(fmt.Sprintf("stopped after %d rows; %s", s.rows, map[bool]string{true: "the position is saved, and the next run goes on from it", false: "the position is in position.log"}[s.store.Lasts()]))
-		if s.Cutover {
-			return true, context.Cause(ctx)
-		}
-		return true, nil
+		return true, context.Cause(ctx)
 	case follow.WindowEnded:
 		s.Log.Info(fmt.Sprintf("reached end_time_utc after %d rows", s.rows))
 		return true, s.store.Finish()
@@ -222,7 +235,7 @@ func (s *syncing) takeNewTables(ctx context.Context) error {
 }
 
 func (s *syncing) copyNew(ctx context.Context, fresh []sdk.Selection) error {
-	if s.store.Note(noteStructure) != "" {
+	if s.following = false; s.store.Note(noteStructure) != "" {
 		s.Task.Write.CreateStructures = true
 	}
 	if err := s.createForRows(ctx, s.ends); err != nil {
