@@ -1,7 +1,7 @@
 // Package mysql is the connector for MySQL 8.0 to 9.x and MariaDB.
 //
-// Package internal/wire is the protocol. types.go, decode.go and encode.go convert values, and
-// the other files are one role each.
+// Package internal/wire is the protocol, and internal/binlog the format of the log. types.go,
+// decode.go and encode.go convert values, and the other files are named for their roles.
 package mysql
 
 import (
@@ -33,7 +33,7 @@ type connector struct {
 	// locker holds the tables still from BeginSnapshot to SealSnapshot.
 	locker *session
 	// cascading is read once, by the first plan.
-	cascading map[sdk.TableName]bool
+	cascading []cascadingLink
 	follower  *follower
 	writer    *writer
 }

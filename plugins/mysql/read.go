@@ -62,38 +62,10 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 			plan.Chunks[i] = strings.TrimSuffix(after+" AND "+chunk, " AND ")
 		}
 	}
-	plan.Cascades, err = c.cascades(t.name)
+	links, err := c.cascadingLinks()
+	name := c.foldTable(t.name)
+	plan.Cascades = slices.ContainsFunc(links, func(l cascadingLink) bool { return l.child == name || l.parent == name })
 	return plan, err
-}
-
-// cascades reports whether InnoDB, unseen by the log, changes rows of a table or because of it.
-func (c *connector) cascades(name sdk.TableName) (bool, error) {
-	if c.cascading != nil {
-		return c.cascading[c.foldTable(name)], nil
-	}
-	// MariaDB shows a key's rules only to an account that may write. Then any key counts.
-	inert, err := c.query("SELECT CONSTRAINT_SCHEMA, TABLE_NAME, CONSTRAINT_NAME FROM information_schema.REFERENTIAL_CONSTRAINTS " +
-		"WHERE UPDATE_RULE IN ('RESTRICT', 'NO ACTION') AND DELETE_RULE IN ('RESTRICT', 'NO ACTION')")
-	if err != nil {
-		return false, err
-	}
-	keys, err := c.query("SELECT TABLE_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME " +
-		"FROM information_schema.KEY_COLUMN_USAGE WHERE REFERENCED_TABLE_NAME IS NOT NULL")
-	if err != nil {
-		return false, err
-	}
-	passed := map[[3]string]bool{}
-	for _, row := range inert {
-		passed[[3]string{row.text(0), row.text(1), row.text(2)}] = true
-	}
-	c.cascading = map[sdk.TableName]bool{}
-	for _, row := range keys {
-		if !passed[[3]string{row.text(0), row.text(1), row.text(2)}] {
-			c.cascading[c.foldTable(sdk.TableName{Schema: row.text(0), Name: row.text(1)})] = true
-			c.cascading[c.foldTable(sdk.TableName{Schema: row.text(3), Name: row.text(4)})] = true
-		}
-	}
-	return c.cascading[c.foldTable(name)], nil
 }
 
 func planShape(t *table, skip []string) sdk.ReadPlan {

@@ -21,6 +21,9 @@ func (c *connector) PrepareStream(ctx context.Context, stream sdk.Stream) (sdk.S
 	if err := c.checkRelaying(); err != nil {
 		return sdk.StreamStart{}, err
 	}
+	if err := f.warnOfCascades(); err != nil {
+		return sdk.StreamStart{}, err
+	}
 	return sdk.StreamStart{Position: f.start.public(), FromNow: fromNow, Memo: f.history.memo()}, nil
 }
 

@@ -351,6 +351,10 @@ func (f *follower) takeDDL(ctx context.Context, st *loggedStatement) error {
 	var touched []sdk.TableName
 	for _, change := range st.changes(f.history.knows) {
 		f.txn.ddl = true
+		if change.conditional() && f.history.tables[change.table] != nil && !f.mariaDB {
+			change.harmless = true
+		}
+		f.memoDue = f.memoDue || change.effect != effectNone && (f.history.tracks(change.table) || f.history.tracks(change.renamed))
 		if err := f.history.apply(st, change); err != nil {
 			return err
 		}
@@ -369,11 +373,9 @@ func (f *follower) takeDDL(ctx context.Context, st *loggedStatement) error {
 			return err
 		}
 		events = append(events, event)
-		f.memoDue = f.memoDue || change.effect != effectNone
 	}
 	if len(touched) > 0 {
 		clear(f.maps)
-		f.memoDue = true
 	}
 	// CREATE TABLE ... SELECT goes on, and is logged with every detail.
 	if len(touched) > 0 && !f.dump.Open {

@@ -244,7 +244,8 @@ func (h *history) lookAhead(ctx context.Context, from binlog.Place) error {
 			return false, err
 		}
 		for _, change := range st.changes(anywhere) {
-			if change.effect != effectNone {
+			// If a conditional CREATE made the table, it had no rows before.
+			if change.effect != effectNone && !change.conditional() {
 				h.ahead = append(h.ahead, laterChange{start: d.Transaction.Start, names: []sdk.TableName{change.table, change.renamed}, effect: change.effect})
 			}
 		}

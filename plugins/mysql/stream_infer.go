@@ -23,8 +23,7 @@ func (h *history) apply(st *loggedStatement, change tableChange) error {
 	var era *tableEra
 	switch {
 	case change.head == nil || st.doubtful:
-	case change.kind == ddlCreateTable && change.head.mentions("EXISTS") && (old != nil || !h.mariaDB):
-		// MySQL logs it even if the table was there.
+	case change.conditional() && !h.mariaDB:
 		if era = old; old == nil && h.absent[change.table] {
 			era = h.inferCreate(st, change)
 		}
@@ -43,7 +42,7 @@ func (h *history) apply(st *loggedStatement, change tableChange) error {
 	}
 	delete(h.tables, change.table)
 	name := cmp.Or(change.renamed, change.table)
-	_, tracked := h.charsets[name.Schema]
+	tracked := h.tracks(name)
 	if h.absent[change.table] = true; change.kind != ddlDropTable || !tracked {
 		delete(h.absent, name)
 	}
@@ -53,6 +52,11 @@ func (h *history) apply(st *loggedStatement, change tableChange) error {
 		delete(h.tables, name)
 	}
 	return nil
+}
+
+func (h *history) tracks(name sdk.TableName) bool {
+	_, tracked := h.charsets[name.Schema]
+	return tracked
 }
 
 func (h *history) applyToDatabase(st *loggedStatement, change tableChange) (err error) {

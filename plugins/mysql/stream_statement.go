@@ -187,6 +187,11 @@ type tableChange struct {
 	harmless   bool
 }
 
+// conditional is for a CREATE TABLE IF NOT EXISTS, which MySQL logs even if the table was there.
+func (c *tableChange) conditional() bool {
+	return c.kind == ddlCreateTable && c.head.mentions("EXISTS")
+}
+
 // otherObjects hold no rows and have no columns in the log.
 var otherObjects = []string{
 	"VIEW", "TRIGGER", "PROCEDURE", "FUNCTION", "EVENT", "PACKAGE", "USER", "ROLE", "SERVER", "TABLESPACE", "LOGFILE", "UNDO",
