@@ -252,13 +252,14 @@ func TestMySQLRandomAlters(t *testing.T) {
 		pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 		name := func() string { return pick("a", "b", "c", "d", "E") }
 		var want []string
-		for try := 0; len(want) < 50; try++ {
+		for try := 0; len(want) < 40; try++ {
 			var clauses []string
-			for i := range 1 + random.IntN(4) {
-				definition := name() + pick(fmt.Sprintf(" int DEFAULT -%d%d", try, i), fmt.Sprintf(" int unsigned DEFAULT 42000%05d", try*4+i)) +
+			old := db.Column(t, "SHOW COLUMNS FROM t")
+			for i, at := range random.Perm(len(old))[:1+random.IntN(len(old))] {
+				definition := name() + pick(fmt.Sprintf(" int DEFAULT -%d%d", try, i), fmt.Sprintf(" int unsigned DEFAULT 42000%05d", try*5+i)) +
 					pick("", " FIRST", " AFTER "+name())
-				clauses = append(clauses, pick("ADD "+definition, "DROP "+name(), "MODIFY "+definition,
-					"CHANGE "+name()+" "+definition, "RENAME COLUMN "+name()+" TO "+name()))
+				clauses = append(clauses, pick("ADD "+definition, "DROP "+old[at], "MODIFY "+old[at]+definition[1:],
+					"CHANGE "+old[at]+" "+definition, "RENAME COLUMN "+old[at]+" TO "+name()))
 			}
 			if _, err := db.Query(t.Context(), "ALTER TABLE t "+strings.Join(clauses, ", ")); err != nil {
 				continue

@@ -191,6 +191,7 @@ func (a *altering) take(clause tokens) bool {
 	optional := rest.startsWith("IF")
 	rest = rest.skip("IF", "NOT", "EXISTS").skip("IF", "EXISTS")
 	at := a.old.place(rest.at(0).value())
+	_, again := a.changed[at]
 	switch {
 	case clause.mentions("VERSIONING") || clause.at(1).isOneOf("PERIOD", "VECTOR") && clause.at(2).isOneOf("FOR", "INDEX", "KEY"):
 		return false
@@ -225,6 +226,8 @@ func (a *altering) take(clause tokens) bool {
 		return false
 	case at < 0:
 		return optional && len(a.placed) == 0
+	case again: // MariaDB then means a column that this statement has added
+		return false
 	case verb.isOneOf("DROP"):
 		a.changed[at] = eraColumn{}
 	case verb.isOneOf("RENAME"):

@@ -214,7 +214,7 @@ func (st *loggedStatement) changes(named func(string) []sdk.TableName) (changes 
 	case !verb.isOneOf("CREATE", "ALTER", "DROP", "RENAME"):
 	case object.isOneOf("TABLE", "TABLES"):
 		return st.tableChanges(strings.ToUpper(verb.text), rest.from(1).skip("IF", "NOT", "EXISTS").skip("IF", "EXISTS"))
-	case object.isOneOf("DATABASE", "SCHEMA"):
+	case object.isOneOf("DATABASE", "SCHEMA") && !verb.isOneOf("RENAME"):
 		return []tableChange{st.databaseChange(strings.ToLower(verb.text), rest.from(1).skip("IF", "NOT", "EXISTS").skip("IF", "EXISTS"))}
 	case (object.isOneOf("INDEX") || rest.at(1).isOneOf("INDEX")) && rest.find("ON") > 0:
 		rest = rest.from(rest.find("ON") + 1)

@@ -1,0 +1,41 @@
+package e2e_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/caisson-dts/caisson/conformance/internal/harness"
+	"github.com/caisson-dts/caisson/conformance/internal/servers"
+)
+
+// TestMySQLChangesAreExact replays every type, its table and its removal through the binary.
+func TestMySQLChangesAreExact(t *testing.T) {
+	for _, flavour := range mysqlAndMariaDB {
+		t.Run(string(flavour), func(t *testing.T) {
+			source, target := servers.Pair(t, flavour)
+			p := mysqlPair{from: source.NewDatabase(t), to: target.NewDatabase(t)}
+			p.both(t, mysqlLax, "CREATE TABLE done (id int PRIMARY KEY)")
+			for i, entry := range mysqlValues {
+				p.both(t, fmt.Sprintf("CREATE TABLE c%d (v %s)", i, entry[0]))
+			}
+			task := p.task(fmt.Sprintf("router.db_map = '%s:%s'", p.from.Name, p.to.Name), `filter.do_ddls = "*"`)
+			run := harness.NewDir(t).Write("task.toml", task.Job("cdc", "write")).Start("run", "task.toml")
+			run.Await("following changes")
+			for i, entry := range mysqlValues {
+				for _, value := range entry[1:] { // with no key, a row is found by its value
+					p.from.Exec(t, fmt.Sprintf("INSERT INTO c%d VALUES (%s), (%[2]s), (%[2]s)", i, value))
+				}
+				p.from.Exec(t, fmt.Sprintf("UPDATE c%d SET v = NULL LIMIT 1; DELETE FROM c%[1]d WHERE v IS NOT NULL LIMIT 4", i))
+			}
+			p.from.Exec(t, mysqlSchema[:4]...)
+			p.from.Exec(t, "CREATE TABLE selected SELECT * FROM c0", "CREATE TABLE ghost LIKE c1", "INSERT INTO ghost SELECT * FROM c1",
+				"RENAME TABLE c1 TO former, ghost TO c1", "INSERT INTO c1 VALUES (1)", "DROP TABLE former", "INSERT INTO done VALUES (1)")
+			if !run.Until(func() bool { return p.to.Value(t, "SELECT COUNT(*) FROM done") == "1" }) {
+				t.Fatalf("the changes did not arrive:\n%s", run.Output())
+			}
+			interrupt(run).Want(0)
+			p.wantSameStructure(t)
+			p.wantSameRows(t)
+		})
+	}
+}
