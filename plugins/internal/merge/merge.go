@@ -144,7 +144,12 @@ func (m *merger) gather(rows []Row) (int, error) {
 				m.byName[row.Shape.Table], m.groups = g, append(m.groups, g)
 			}
 		}
-		g.rows = append(g.rows, *row)
+		// While there is one table, its rows need no copying.
+		if len(m.groups) == 1 {
+			g.rows = rows[: n+1 : n+1]
+		} else {
+			g.rows = append(g.rows, *row)
+		}
 	}
 	return len(rows), nil
 }
