@@ -85,7 +85,7 @@ func TestApplyMergesEveryType(t *testing.T) {
 				a.Exec(t, fmt.Sprintf("INSERT INTO %s VALUES (%d, %s)", table, id, value))
 			}
 			a.restore(t, table, "SELECT id, v, HEX(v) FROM "+table)
-			if strings.Contains("json geometry blob text", strings.Fields(values[0])[0]) {
+			if slices.Contains([]string{"json", "geometry", "blob", "text"}, strings.Fields(values[0])[0]) {
 				continue
 			}
 

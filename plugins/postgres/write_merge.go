@@ -205,7 +205,7 @@ func (v *valueList) add(i int, after bool) (sql string, err error) {
 			continue
 		}
 		if !direct || cell.Kind != sdk.Value {
-			hex := false
+			var hex bool
 			v.writer.row = v.rows[n].Number
 			if text, hex, err = v.input(i, *cell); err != nil {
 				return "", err
