@@ -26,6 +26,8 @@ var races = []race{
 	{"copy postgres", servers.Postgres, 1.5, copyPostgres},
 	{"copy mysql", servers.MySQL, 1.5, copyMySQL},
 	{"lua postgres", servers.Postgres, 1.5, copyThroughLua},
+	{"changes postgres", servers.Postgres, 1, catchUp},
+	{"changes mysql", servers.MySQL, 0.5, catchUp},
 	{"structure postgres", servers.Postgres, 2, checkStructure},
 	{"structure mysql", servers.MySQL, 0.1, checkStructure},
 	{"scale postgres", servers.Postgres, 12, scaleStructure},

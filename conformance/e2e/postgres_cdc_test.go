@@ -19,7 +19,7 @@ func TestPostgresChangesKeepEveryType(t *testing.T) {
 			dir := harness.NewDir(t)
 			interrupt(p.follow(t, dir)).Want(0)
 			for _, table := range p.from.Column(t, "SELECT format('types.%I', tablename) FROM pg_tables WHERE schemaname = 'types' AND tablename <> 'computed'") {
-				p.from.Exec(t, fmt.Sprintf("WITH old AS (DELETE FROM %s RETURNING *) INSERT INTO %[1]s TABLE old", table))
+				p.from.Exec(t, fmt.Sprintf("CREATE TEMP TABLE kept ON COMMIT DROP AS TABLE %s; DELETE FROM %[1]s; INSERT INTO %[1]s TABLE kept", table))
 			}
 			p.from.Exec(t, `DELETE FROM types.computed; INSERT INTO types.computed (n) VALUES (4); UPDATE types.texts SET id = id + 10; UPDATE types.others SET id = -id`)
 			dir.Run("cutover", "task.toml").Want(0)

@@ -38,9 +38,10 @@ func (d *document) endpoint(section string) (Endpoint, error) {
 		Params:         map[string]string{},
 		ConnectTimeout: time.Duration(d.number(in+"connection_timeout_secs")) * time.Second,
 		MaxConnections: d.number(in + "max_connections"),
-		MaxRowsPerSec:  d.number(in + "max_rps"),
-		MaxMiBPerSec:   d.number(in + "max_mbps"),
 		AppName:        d.text(in + "app_name"),
+	}
+	if section != "resumer" {
+		e.MaxRowsPerSec, e.MaxMiBPerSec = d.number(in+"max_rps"), d.number(in+"max_mbps")
 	}
 	raw := strings.TrimSpace(d.text(in + "url"))
 	scheme, rest := splitScheme(raw)
