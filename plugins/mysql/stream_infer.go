@@ -70,7 +70,7 @@ func (h *history) applyToDatabase(st *loggedStatement, change tableChange) (err 
 		charset = old
 	case change.kind == ddlAlterDatabase:
 		charset = cmp.Or(charset, old)
-	case charset == "":
+	case change.kind == ddlCreateDatabase && charset == "":
 		charset, err = h.charsetByID(st.Server)
 	}
 	if tracked {
