@@ -190,7 +190,10 @@ func TestTheWindowEndsOnAnIdleSource(t *testing.T) {
 		window(until)
 		run := p.follow(t, dir, `extractor.heartbeat_tb = "`+p.schema+`.beat"`)
 		p.awaitRows(t, run, "SELECT id FROM t", "[[2] [3]]")
-		harness.Eventually(t, "a heartbeat is written", func() bool { return p.from.Value(t, "SELECT count(*) FROM beat") == "1" })
+		harness.Eventually(t, "a heartbeat is written", func() bool {
+			rows, _ := p.from.Query(t.Context(), "SELECT * FROM beat")
+			return len(rows) == 1
+		})
 		interrupt(run).Want(0)
 	})
 }

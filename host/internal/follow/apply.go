@@ -10,6 +10,7 @@ import (
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/host/internal/transform"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -93,7 +94,9 @@ func (a *applier) applyLoad(ctx context.Context, l *load) error {
 	if err != nil {
 		return err
 	}
-	opts := sdk.WriteOptions{Replace: a.Task.Write.Replace || a.replaying, SkipForeignKeys: a.Task.Write.DisableForeignKeyChecks}
+	// After our own copy no insert should meet a row, and replacing one would hide that it did.
+	replace := a.Task.Write.Replace && (a.Task.Job != task.Sync || a.Task.Write.ReplaceSet)
+	opts := sdk.WriteOptions{Replace: replace || a.replaying, SkipForeignKeys: a.Task.Write.DisableForeignKeyChecks}
 	var statements []sdk.Event
 	if len(l.Events) > 0 {
 		if count > 0 {

@@ -137,8 +137,11 @@ func (f *follower) startReader(ctx context.Context) (*plugin.Instance, error) {
 			return reader, nil
 		}
 		_ = reader.Close()
-		if e := sdk.AsError(err); e.Code != sdk.CodeConflict || e.Retry != sdk.RetrySafe || time.Since(start) > checkpoint.Patience {
+		if e := sdk.AsError(err); e.Code != sdk.CodeConflict || e.Retry != sdk.RetrySafe {
 			return nil, err
+		}
+		if time.Since(start) > checkpoint.Patience {
+			return nil, sdk.Errorf(sdk.CodeConflict, "%v; stop the other reader first", err)
 		}
 		if !told && time.Since(start) > time.Second {
 			f.Log.Info(err.Error() + "; waiting up to " + checkpoint.Patience.String() + " in case that run has died")

@@ -113,7 +113,7 @@ func Run(ctx context.Context, s *session.Session, opts Options) (rows int64, err
 // mayRetry is false for a first connection, where a wrong address is likelier than a restart.
 func (r *run) mayRetry(ctx context.Context, err error) bool {
 	e := sdk.AsError(err)
-	return (e.Code == sdk.CodeConnection || e.Retry != sdk.RetryNo && e.Code != sdk.CodeConflict) && ctx.Err() == nil && r.begun &&
+	return (e.Code == sdk.CodeConnection || e.Retry != sdk.RetryNo) && ctx.Err() == nil && r.begun &&
 		(r.Task.Job.Follows() || r.store.Lasts()) && time.Since(r.progressed) < giveUpAfter
 }
 
