@@ -115,6 +115,9 @@ func (s *mysqlStream) read() (lines []string, err error) {
 		if progress.Open && !out.Full() && progress.Events == nil {
 			s.t.Fatal("a batch that is not full ends inside a transaction")
 		}
+		if progress.Events != nil && out.Len() > 0 {
+			s.t.Fatal("an event shares its batch with earlier rows")
+		}
 		var batch sdk.Batch
 		if data, err := out.Finish(); err != nil || batch.Reset(data) != nil {
 			s.t.Fatalf("the batch is malformed: %v", err)

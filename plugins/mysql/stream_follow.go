@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/caisson-dts/caisson/plugins/mysql/internal/binlog"
@@ -38,6 +37,9 @@ type follower struct {
 	// held is the latest row, kept back until it is known whether it ends its transaction.
 	held, spare *decodedRow
 	events      []sdk.Event
+	// waiting is a statement that starts the next batch. A target commits DDL by itself, so
+	// earlier rows must have been committed with their own position.
+	waiting *binlog.Event
 	// at is the last place between two transactions, in the file with that number.
 	at       binlog.Place
 	file     uint64
@@ -148,10 +150,8 @@ func (c *connector) NextChanges(ctx context.Context, out *sdk.BatchWriter, wait 
 		return progress, nil
 	}
 	p := f.start
-	p.File, p.Offset, p.Created, f.reported = f.at.File, f.at.Offset, f.created, f.at
-	if p.GTIDs = f.dump.Executed.String(); f.dump.At != f.at && !f.dump.Open {
-		p.GTIDs = "" // the dump has counted a transaction that is still to be applied
-	}
+	p.File, p.Offset, p.Created, p.GTIDs = f.at.File, f.at.Offset, f.created, f.dump.Executed.String()
+	f.reported = f.at
 	if f.micros != 0 {
 		p.Time = formatMicros(f.micros)
 	}
@@ -164,7 +164,13 @@ func (c *connector) NextChanges(ctx context.Context, out *sdk.BatchWriter, wait 
 
 func (f *follower) fill(ctx context.Context, out *sdk.BatchWriter, wait time.Duration) error {
 	began := time.Now()
-	for n := 1; !out.Full() && !f.ended && f.events == nil; n++ {
+	if event := f.waiting; event != nil {
+		f.waiting = nil
+		if err := f.handle(ctx, event, f.dump, out); err != nil {
+			return err
+		}
+	}
+	for n := 1; !out.Full() && !f.ended && f.events == nil && f.waiting == nil; n++ {
 		if len(f.rows.Images) > 0 {
 			if err := f.nextRow(out); err != nil {
 				return err
@@ -208,7 +214,7 @@ func (f *follower) await(wait time.Duration) (bool, error) {
 	return false, err
 }
 
-// step handles one event.
+// step reads one event.
 func (f *follower) step(ctx context.Context, out *sdk.BatchWriter) error {
 	d := f.dump
 	if f.replay != nil {
@@ -218,6 +224,15 @@ func (f *follower) step(ctx context.Context, out *sdk.BatchWriter) error {
 	if err != nil {
 		return cutShort(err)
 	}
+	if event.Kind == binlog.KindStatement && out.Len() > 0 && f.txn.rows == 0 && !d.Transaction.XA &&
+		!bytes.HasPrefix(event.Query.Text, []byte("SAVEPOINT ")) {
+		f.waiting = event
+		return nil
+	}
+	return f.handle(ctx, event, d, out)
+}
+
+func (f *follower) handle(ctx context.Context, event *binlog.Event, d *dump, out *sdk.BatchWriter) (err error) {
 	switch event.Kind {
 	case binlog.KindBegin:
 		if f.replay == nil {
@@ -273,6 +288,7 @@ func (f *follower) begin() {
 
 // arrive notes a place between two transactions.
 func (f *follower) arrive() {
+	f.dump.Settle()
 	if f.dump.At.File != f.at.File {
 		f.file = f.dump.At.Number()
 	}
@@ -296,96 +312,5 @@ func (f *follower) nextRow(out *sdk.BatchWriter) error {
 		f.txn.shown = true
 	}
 	f.held, f.spare = row, f.held
-	return nil
-}
-
-// stop is for what cannot be applied exactly.
-func (f *follower) stop(format string, args ...any) error {
-	return sdk.Errorf(sdk.CodeUnsupported, "at %s in the binlog, %s. To go on, %s", f.at, fmt.Sprintf(format, args...), copyAgain)
-}
-
-// loggedAsStatement stops whichever table was named: a trigger or a view may lead to any other.
-func (f *follower) loggedAsStatement(what string) error {
-	for _, t := range f.tables {
-		if f.wants(t) {
-			return f.stop("%s was logged as a statement and not as rows; keep every session at binlog_format=ROW", what)
-		}
-	}
-	return nil
-}
-
-func (f *follower) statement(ctx context.Context, q *binlog.Query) error {
-	if step, ok := bytes.CutPrefix(q.Text, []byte("XA ")); ok {
-		return f.stepXA(ctx, string(step))
-	}
-	if name, ok := bytes.CutPrefix(q.Text, []byte("SAVEPOINT ")); ok {
-		if f.txn.savepoints == nil {
-			f.txn.savepoints = map[string]int{}
-		}
-		f.txn.savepoints[strings.ToLower(string(name))] = f.txn.rows
-		return nil
-	}
-	if name, ok := bytes.CutPrefix(q.Text, []byte("ROLLBACK TO ")); ok {
-		if f.txn.savepoints[strings.ToLower(string(name))] != f.txn.rows {
-			return f.stop("rows were logged and then rolled back to a savepoint, as their transaction also wrote to a table without transactions")
-		}
-		return nil
-	}
-	if f.txn.repeated {
-		return nil
-	}
-	st, err := f.readStatement(q)
-	switch {
-	case err != nil:
-		return err
-	case st.writes != "":
-		f.txn.xaMatters = true
-		return f.loggedAsStatement(st.writes)
-	}
-	return f.takeDDL(ctx, st)
-}
-
-// takeDDL moves the history past a statement, and reports it.
-func (f *follower) takeDDL(ctx context.Context, st *loggedStatement) error {
-	var events []sdk.Event
-	var touched []sdk.TableName
-	for _, change := range st.changes(f.history.knows) {
-		f.txn.ddl = true
-		if change.conditional() && f.history.tables[change.table] != nil && !f.mariaDB {
-			change.harmless = true
-		}
-		f.memoDue = f.memoDue || change.effect != effectNone && (f.history.tracks(change.table) || f.history.tracks(change.renamed))
-		if err := f.history.apply(st, change); err != nil {
-			return err
-		}
-		for _, name := range []sdk.TableName{change.table, change.renamed} {
-			if f.tables[name] != nil && change.effect != effectNone {
-				touched = append(touched, name)
-			}
-		}
-		t, renamed := f.tables[change.table], f.tables[change.renamed]
-		copied := (t != nil || renamed != nil) && !f.wants(t) && !f.wants(renamed)
-		if f.txn.passed || copied || change.table == f.foldTable(f.options.heartbeat) {
-			continue
-		}
-		event, err := f.describeChange(st, change)
-		if err != nil {
-			return err
-		}
-		events = append(events, event)
-	}
-	if len(touched) > 0 {
-		clear(f.maps)
-	}
-	// CREATE TABLE ... SELECT goes on, and is logged with every detail.
-	if len(touched) > 0 && !f.dump.Open {
-		if _, err := f.history.complete(ctx, touched, f.dump.At); err != nil {
-			return err
-		}
-	}
-	if events != nil && f.txn.rows > 0 {
-		return f.stop("a transaction changes rows and then a table's definition")
-	}
-	f.events, f.txn.shown = events, f.txn.shown || events != nil
 	return nil
 }

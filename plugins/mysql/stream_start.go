@@ -167,6 +167,7 @@ func (f *startFinder) atPlace(ctx context.Context, at binlog.Place) (position, e
 }
 
 func (f *startFinder) positionOf(d *dump, at binlog.Place) position {
+	d.Settle()
 	micros := max(d.Transaction.Micros, int64(d.Created)*1e6)
 	return position{File: at.File, Offset: at.Offset, GTIDs: d.Executed.String(), Created: d.Created, Time: formatMicros(micros)}
 }

@@ -164,9 +164,13 @@ func (r *Reader) begin(code byte, server uint32, in *input) {
 	}
 }
 
-func (r *Reader) end() {
-	r.Open = false
-	switch {
+func (r *Reader) end() { r.Open, r.unsettled = false, true }
+
+// Settle adds the transaction that has just ended to Executed. Reading on does so too.
+func (r *Reader) Settle() {
+	ended := r.unsettled
+	switch r.unsettled = false; {
+	case !ended:
 	case r.Transaction.GTID.number == 0: // no set can say that it was applied
 		r.Executed = nil
 	case r.Executed != nil:

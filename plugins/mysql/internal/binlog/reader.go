@@ -107,14 +107,14 @@ type Reader struct {
 	// Open is set inside a transaction, and Transaction describes the last one begun.
 	Open        bool
 	Transaction Transaction
-	// Executed holds the transactions that have ended. It is nil while they are not known.
+	// Executed holds the transactions that are settled. It is nil while they are not known.
 	Executed *GTIDSet
 
 	source   Source
 	checksum bool
 	// grouped is set if the transaction runs up to a commit, and is not just one statement.
-	grouped bool
-	event   Event
+	grouped, unsettled bool
+	event              Event
 
 	unzip     *zstd.Decoder
 	inPayload bool
@@ -126,6 +126,7 @@ func NewReader(source Source, at Place) *Reader { return &Reader{source: source,
 
 // Next returns the next event, valid until the next call, or [io.EOF].
 func (r *Reader) Next() (*Event, error) {
+	r.Settle()
 	start := r.At
 	raw, err := r.read()
 	if err != nil {
