@@ -31,14 +31,14 @@ func (d *document) job() (Job, error) {
 	case d.sections["sinker"] == 0:
 		return "", d.errorf(0, "[sinker]", "the section is missing; add it with the target's url, or with sink_type dummy")
 	case extract == "check_log":
-		return "", d.errorAt(extractKey, "revise and review from a check log are not implemented; %s", jobChoices)
+		return "", d.errorAt(extractKey, "revise and review from a check log are not available in this version; %s", jobChoices)
 	case extract == "snapshot" && sink == "check":
-		return "", d.errorAt(sinkKey, "the row check is not implemented; %s", jobChoices)
+		return "", d.errorAt(sinkKey, "the row check is not available in this version; %s", jobChoices)
 	case !exists:
 		return "", d.errorAt(sinkKey, "there is no job for %s with %s; %s", extract, sink, jobChoices)
 	case job.Copies() && d.sections["checker"] > 0:
 		return "", d.errorf(d.sections["checker"], "[checker]",
-			"on a snapshot this section asks for a row check, which is not implemented; remove it to copy without one")
+			"on a snapshot this section asks for a row check, which is not available in this version; remove it to copy without one")
 	}
 	return job, nil
 }
@@ -46,11 +46,11 @@ func (d *document) job() (Job, error) {
 func (d *document) refuseUnimplemented(job Job) error {
 	for _, k := range keys {
 		if k.status == refused && (k.only == "" || k.only == job || k.only == Follow && job == Sync) && d.text(k.id()) != k.def {
-			return d.errorAt(k.id(), "%s is not implemented; remove the key", k.note)
+			return d.errorAt(k.id(), "%s is not available in this version; remove the key", k.note)
 		}
 	}
 	if line := d.sections["metrics"]; line > 0 {
-		d.warn(d.errorf(line, "[metrics]", "serving metrics is not implemented, so the section has no effect"))
+		d.warn(d.errorf(line, "[metrics]", "serving metrics is not available in this version, so the section has no effect"))
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ const (
 	tuning  status = "tuning"  // changes speed only, and is followed
 	ignored status = "ignored" // pure tuning that Caisson has no use for
 	idle    status = "idle"    // belongs to a job or feature that is refused by another key
-	refused status = "refused" // not implemented; only its default is accepted
+	refused status = "refused" // its feature is absent; only its default is accepted
 	retired status = "retired" // legacy, ignored with a warning
 	removed status = "removed" // legacy, an error
 )
