@@ -29,15 +29,12 @@ func TestMySQLChangesAreExact(t *testing.T) {
 			}
 			p.from.Exec(t, mysqlSchema[:4]...)
 			p.from.Exec(t, "CREATE TABLE selected SELECT * FROM c0", "CREATE TABLE ghost LIKE c1", "INSERT INTO ghost SELECT * FROM c1",
-				"RENAME TABLE c1 TO former, ghost TO c1", "INSERT INTO c1 VALUES (1)", "DROP TABLE former", "INSERT INTO done VALUES (1)")
+				"RENAME TABLE c1 TO former, ghost TO c1", "INSERT INTO c1 VALUES (1)", "DROP TABLE former")
 			// A new table is copied when it is found, which may be after the last change.
 			const counts = "SELECT (SELECT COUNT(*) FROM done), (SELECT COUNT(*) FROM c1), (SELECT COUNT(*) FROM selected), (SELECT COUNT(*) FROM defaults)"
-			want := fmt.Sprint(p.from.Rows(t, counts))
-			if !run.Until(func() bool {
-				got, _ := p.to.Query(t.Context(), counts)
-				return fmt.Sprint(got) == want
-			}) {
-				t.Fatalf("the changes did not arrive:\n%s", run.Output())
+			for id := range 2 { // the second shows that the copy has ended
+				p.from.Exec(t, fmt.Sprintf("INSERT INTO done VALUES (%d)", id))
+				enginePair{to: p.to}.awaitRows(t, run, counts, fmt.Sprint(p.from.Rows(t, counts)))
 			}
 			interrupt(run).Want(0)
 			p.wantSameStructure(t)
