@@ -23,7 +23,7 @@ func TestScriptsChangeNoValueOfAnyType(t *testing.T) {
 		for id := 100; id < 400; id++ {
 			p.from.Exec(t, fmt.Sprintf(`INSERT INTO types.numbers (id, i8, n, f4, f8) VALUES (%d, %d, '%de%d', %g, %g);
 				INSERT INTO types.texts (id, t, bytes) VALUES (%[1]d, chr(%[7]d) || chr(%d), '\x%016x')`,
-				id, random.Int64()>>random.IntN(63)-random.Int64()>>random.IntN(63), random.Int64(), random.IntN(80)-40, random.Float32()*1e20,
+				id, int64(random.Uint64())>>random.IntN(63), random.Int64(), random.IntN(80)-40, random.Float32()*1e20,
 				random.NormFloat64()*1e-200, 1+random.IntN(127), 1+random.IntN(0xd000), random.Uint64()))
 		}
 		harness.Run(t, p.task.CopyStructure()).Want(0)

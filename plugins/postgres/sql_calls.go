@@ -148,11 +148,12 @@ func plainArgument(arg tokens) string {
 		last := len(arg) - 1
 		if arg.at(last) == "text" && arg.at(last-1) == "::" {
 			arg = arg[:last-1]
-		} else if arg.at(0) == "(" && arg.closing(0) == last {
-			arg = arg[1:last]
-		} else {
+			continue
+		}
+		if arg.at(0) != "(" || arg.closing(0) != last {
 			break
 		}
+		arg = arg[1:last]
 	}
 	text := arg.text(0, len(arg))
 	if form := strings.ToUpper(strings.Trim(text, "'")); slices.Contains([]string{"NFC", "NFD", "NFKC", "NFKD"}, form) && text[0] != 'n' {
