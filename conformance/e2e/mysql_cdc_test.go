@@ -398,7 +398,8 @@ func TestMySQLSnapshotHasItsPlace(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "GRANT LOCK TABLES ON") {
 			t.Fatalf("got %v", err)
 		}
-		db.Exec(t, err.Error()[strings.Index(err.Error(), "GRANT LOCK"):])
+		_, fix, _ := strings.Cut(err.Error(), "run on the source: ")
+		db.Exec(t, fix)
 		s.server = account
 
 		var writers sync.WaitGroup

@@ -80,7 +80,8 @@ func afterKey(t *table, shape *sdk.Shape, pairs [][]string) string {
 		if len(pair) != 2 || t.column(pair[0]) != c || !orderly(c) {
 			return ""
 		}
-		value, ok := pair[1], true
+		var ok bool
+		value := pair[1]
 		switch c.Type {
 		case sdk.TypeBytes:
 			raw, err := hex.DecodeString(value)

@@ -59,12 +59,11 @@ func unrepeatable(change tableChange) bool {
 // routeBody qualifies and routes the other tables that a statement names.
 func (st *loggedStatement) routeBody(change tableChange, routes sdk.Routes) (routed tokens) {
 	for rest := change.body; len(rest) > 0; {
-		schema, lead := st.schema, 0
+		schema, lead := st.schema, 1
 		switch word := rest[0]; {
 		case word.isOneOf("REFERENCES"):
-			schema, lead = change.table.Schema, 1
+			schema = change.table.Schema
 		case word.isOneOf("LIKE") && change.kind == ddlCreateTable && len(routed) <= 1, word.isOneOf("TO") && change.kind == ddlRenameTable:
-			lead = 1
 		case change.kind == ddlAlterTable && renamesTable(rest):
 			lead = len(rest) - len(rest.from(1).skip("TO").skip("AS"))
 		default:

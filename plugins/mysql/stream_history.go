@@ -1,11 +1,13 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/caisson-dts/caisson/plugins/mysql/internal/binlog"
 	"github.com/caisson-dts/caisson/sdk"
@@ -118,8 +120,16 @@ func (h *history) complete(ctx context.Context, names []sdk.TableName, at binlog
 			return false, err
 		}
 	}
+	// What is known already, if only by inference, is not worth reading a long backlog.
+	needed := false
+	for name := range today {
+		needed = needed || h.tables[name] == nil
+	}
+	for schema := range wanted {
+		needed = needed || !h.tracks(sdk.TableName{Schema: schema})
+	}
 	// The catalog was read first, so whatever shaped it is in the log by now.
-	if err := h.lookAhead(ctx, at); err != nil {
+	if reached, err := h.lookAhead(ctx, at, needed); !reached {
 		return false, err
 	}
 	for schema, charset := range charsets {
@@ -220,22 +230,28 @@ func (e *tableEra) table(name sdk.TableName) *table {
 }
 
 // lookAhead notes the DDL between a place and the head. It reads no part of the log twice.
-func (h *history) lookAhead(ctx context.Context, from binlog.Place) error {
+// Unless it is needed, it gives up after a while.
+func (h *history) lookAhead(ctx context.Context, from binlog.Place, needed bool) (reached bool, err error) {
 	h.ahead = slices.DeleteFunc(h.ahead, func(change laterChange) bool { return change.start.Before(from) })
 	if h.scanned.Before(from) {
 		h.scanned = from
 	}
 	head, err := h.readHead()
 	if err != nil || !h.scanned.Before(head.place()) {
-		return err
+		return err == nil, err
 	}
 	d, err := h.openDump(ctx, h.scanned, 0)
 	if err != nil {
-		return cutShort(err)
+		return false, cutShort(err)
 	}
 	defer d.close()
 	anywhere := func(name string) []sdk.TableName { return []sdk.TableName{{Name: name}} }
-	_, err = d.scan(head.place(), func(e *binlog.Event) (bool, error) {
+	began, count := time.Now(), 0
+	d.Skim = true
+	gaveUp, err := d.scan(head.place(), func(e *binlog.Event) (bool, error) {
+		if count++; count%1024 == 0 && !needed && time.Since(began) > maxBusy {
+			return true, nil
+		}
 		if e.Kind != binlog.KindStatement || d.Transaction.Void || h.applied.Has(d.Transaction.GTID) {
 			return false, nil
 		}
@@ -251,8 +267,10 @@ func (h *history) lookAhead(ctx context.Context, from binlog.Place) error {
 		}
 		return false, nil
 	})
-	h.scanned = d.At
-	return err
+	if h.scanned = d.At; gaveUp { // perhaps with the last statement unread
+		h.scanned = cmp.Or(d.Transaction.Start, from)
+	}
+	return !gaveUp && err == nil, err
 }
 
 // laterEffect is the most that the DDL known to start at or after a place does to a table or database.

@@ -110,6 +110,9 @@ type Reader struct {
 	// Executed holds the transactions that are settled. It is nil while they are not known.
 	Executed *GTIDSet
 
+	// Skim trusts rows events without their checksums, for a caller that reads none.
+	Skim bool
+
 	source   Source
 	checksum bool
 	// grouped is set if the transaction runs up to a commit, and is not just one statement.
@@ -163,7 +166,8 @@ func (r *Reader) read() ([]byte, error) {
 		r.checksum, r.Created = raw[len(raw)-checksumLen-1] == 1, le.Uint32(raw)
 	} else if r.checksum {
 		n := len(raw) - checksumLen
-		if n < headerLen || code != typeEncryption && crc32.ChecksumIEEE(raw[:n]) != le.Uint32(raw[n:]) {
+		trusted := code == typeEncryption || r.Skim && (code >= typeWriteV1 && code <= typeDeleteV1 || code >= typeWrite && code <= typeDelete)
+		if n < headerLen || !trusted && crc32.ChecksumIEEE(raw[:n]) != le.Uint32(raw[n:]) {
 			return nil, fmt.Errorf("after %s: %w: its checksum is wrong", r.At, ErrMalformed)
 		}
 		raw = raw[:n]
