@@ -127,3 +127,20 @@ func TestTasksBegunUnderApeDTSCarryOn(t *testing.T) {
 		interrupt(run).Want(0)
 	}
 }
+
+func TestPostgresKeepsTheStreamAliveWhileTheTargetIsSlow(t *testing.T) {
+	p := newPGSource(t)
+	p.both(t, "CREATE TABLE t (id int PRIMARY KEY)")
+	p.from.Exec(t, "ALTER DATABASE "+p.from.Name+" SET wal_sender_timeout = '4s'")
+	run := p.follow(t, harness.NewDir(t), "sinker.batch_size = 1")
+	p.from.Exec(t, "INSERT INTO t VALUES (0)")
+	p.awaitSame(t, run, "t")
+	const sender = "SELECT active_pid FROM pg_replication_slots WHERE database = current_database()"
+	before := p.from.Value(t, sender)
+	p.to.Exec(t, "BEGIN; LOCK TABLE t")
+	p.from.Exec(t, "INSERT INTO t SELECT generate_series(1, 20)")
+	p.to.Exec(t, "SELECT pg_sleep(6); COMMIT")
+	p.awaitSame(t, run, "t")
+	wantEqual(t, "the sending process", before, p.from.Value(t, sender))
+	interrupt(run).Want(0)
+}
