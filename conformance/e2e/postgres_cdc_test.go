@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/caisson-dts/caisson/conformance/internal/harness"
@@ -142,5 +143,46 @@ func TestPostgresKeepsTheStreamAliveWhileTheTargetIsSlow(t *testing.T) {
 	p.to.Exec(t, "SELECT pg_sleep(6); COMMIT")
 	p.awaitSame(t, run, "t")
 	wantEqual(t, "the sending process", before, p.from.Value(t, sender))
+	interrupt(run).Want(0)
+}
+
+func TestPostgresSeesColumnsThatOnlyLookTheSame(t *testing.T) {
+	for change, says := range map[string]string{
+		"ALTER TABLE t DROP b; ALTER TABLE t ADD b int":                                         "dropped and added again, so",
+		"ALTER TABLE t RENAME a TO x; ALTER TABLE t RENAME b TO a; ALTER TABLE t RENAME x TO b": "another order",
+	} {
+		t.Run(says, func(t *testing.T) {
+			p := newPGSource(t)
+			p.from.Exec(t, "CREATE TABLE t (id int PRIMARY KEY, a int, b int); INSERT INTO t VALUES (1, 2, 3), (7, 8, 9)")
+			dir := harness.NewDir(t)
+			run := dir.Start(p.urls("migrate", "--follow")...)
+			run.Await("following changes")
+			interrupt(run).Want(0)
+			p.from.Exec(t, change+"; INSERT INTO t VALUES (4, 5, 6); DELETE FROM t WHERE id = 7")
+			for range 2 {
+				dir.Run(p.urls("cutover")...).Want(1, says)
+			}
+
+			p.to.Exec(t, change)
+			dir.Run(p.urls("migrate", "--follow", "--init")...).Want(1, "would stay")
+			dir.Run(p.urls("migrate", "--follow")...).Want(1, "would stay")
+			p.to.Exec(t, "TRUNCATE t")
+			dir.Run(p.urls("cutover")...).Want(0)
+			p.wantSame(t, "t")
+		})
+	}
+}
+
+func TestPostgresPassesARename(t *testing.T) {
+	p := newPGSource(t)
+	p.both(t, "CREATE TABLE t (id int PRIMARY KEY)")
+	dir := harness.NewDir(t)
+	interrupt(p.follow(t, dir)).Want(0)
+	p.from.Exec(t, "INSERT INTO t VALUES (1)", "ALTER TABLE t RENAME TO u; INSERT INTO u VALUES (2)")
+	_, id, _ := strings.Cut(dir.Run("run", "task.toml").Want(1, "now called public.u").Stderr, "--pass-ddl ")
+	p.to.Exec(t, "ALTER TABLE t RENAME TO u")
+	run := p.follow(t, dir, `extractor.pass_ddl = "`+id[:8]+`"`)
+	p.from.Exec(t, "INSERT INTO u VALUES (3)")
+	p.awaitSame(t, run, "u")
 	interrupt(run).Want(0)
 }

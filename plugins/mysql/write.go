@@ -146,7 +146,7 @@ func (w *writer) layoutOf(shape *sdk.Shape) (*layout, error) {
 }
 
 func missingColumn(l *layout, at int) error {
-	return sdk.Errorf(sdk.CodeNotFound, "table %s has no column %s", l.name, l.shape.Columns[at].Name)
+	return sdk.Errorf(sdk.CodeNotFound, "table %s has no column %s; add it there, or else rename or drop it, with col_map, ignore_cols or the script", l.name, l.shape.Columns[at].Name)
 }
 
 func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (plan sdk.WritePlan, err error) {

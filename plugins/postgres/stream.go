@@ -173,8 +173,7 @@ func (s *stream) read(out *sdk.BatchWriter, wait time.Duration) error {
 			}
 			if s.from == s.to {
 				if more, err := s.await(out.Len() == 0 && s.at == from, wait); !more || err != nil {
-					s.finishAudit()
-					return err
+					return firstError(err, s.finishAudit())
 				}
 			}
 		}
@@ -182,8 +181,7 @@ func (s *stream) read(out *sdk.BatchWriter, wait time.Duration) error {
 			return err
 		}
 	}
-	s.finishAudit()
-	return nil
+	return s.finishAudit()
 }
 
 // await reports whether a message is coming. It waits only if there is nothing to hand over.

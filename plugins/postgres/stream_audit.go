@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"maps"
 	"time"
 
 	"github.com/jackc/pglogrepl"
@@ -36,10 +37,10 @@ func (s *stream) startAudit() (err error) {
 }
 
 // finishAudit judges a relation only if the log has not described it since the catalog was read.
-func (s *stream) finishAudit() {
+func (s *stream) finishAudit() error {
 	a := &s.audit
 	if a.due == 0 || s.commit != 0 || s.at < a.due || len(s.events) > 0 {
-		return
+		return nil
 	}
 	a.due = 0
 	byName := map[sdk.TableName]string{}
@@ -53,14 +54,23 @@ func (s *stream) finishAudit() {
 		case k == nil && former != "" && s.memo[former].Columns != "":
 			s.events = append(s.events, sdk.Event{Kind: "alter_table", Table: l.Table, Text: "it was dropped and made anew"})
 			s.onEvents = func() { delete(s.memo, former) }
-			return
+			return nil
 		case k == nil:
 			delete(s.memo, former)
 			s.memo[l.oid], s.memoStale = &l.known, true
 		case k.Columns == "":
-			k.Name, k.Columns, s.memoStale = l.Name, l.Columns, true
-		default:
+			k.Name, k.Columns, k.Numbers, s.memoStale = l.Name, l.Columns, l.Numbers, true
+		case k.Name != l.Name || k.Columns != l.Columns:
 			s.compare(k, l.Name, l.Columns)
+		case !maps.Equal(k.Numbers, l.Numbers):
+			for name, number := range k.Numbers {
+				if now, ok := l.Numbers[name]; ok && now != number {
+					// Rows from both sides of the change may have been applied, so repeating it would not mend the target.
+					return sdk.Errorf(sdk.CodeData, "the column %s of %s was dropped and added again, so the target holds values that the source has lost; empty the target's tables and copy again, with --init", name, l.Name)
+				}
+			}
+			k.Numbers, s.memoStale = l.Numbers, true
 		}
 	}
+	return nil
 }

@@ -53,7 +53,7 @@ func (s *stream) readDDL(row *sdk.Row) error {
 		s.onEvents = func() {
 			for oid, k := range s.memo {
 				if slices.ContainsFunc(events, func(e sdk.Event) bool { return !e.Harmless && (e.Table == k.Table || e.Table == k.Name) }) {
-					k.Columns, s.audit.superseded[oid] = "", true
+					k.Columns, k.Numbers, s.audit.superseded[oid] = "", nil, true
 				}
 			}
 		}

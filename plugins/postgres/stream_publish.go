@@ -23,6 +23,8 @@ type known struct {
 	// Name and Columns are as last seen. Columns is empty while a change to them is expected.
 	Name    sdk.TableName `json:"name"`
 	Columns string        `json:"columns,omitempty"`
+	// Numbers tell a column from a later one of its name. Only the catalog has them.
+	Numbers map[string]int `json:"numbers,omitempty"`
 	// Rewrites counts updates and deletes so far, for a relation of which only inserts are published.
 	Rewrites *int `json:"rewrites,omitempty"`
 	// Owed has the keys of replayed rows that could not be put whole, and must be at their next change.
@@ -44,10 +46,9 @@ func (m memo) encode() string {
 	return string(text)
 }
 
-// columnSignature lists the columns that are followed, in an order that a rebuild does not change.
+// columnSignature lists the columns that are followed, in order.
 func columnSignature(columns []string, skip []string) string {
 	columns = slices.DeleteFunc(columns, func(c string) bool { return slices.Contains(skip, c[:strings.LastIndexByte(c, ' ')]) })
-	slices.Sort(columns)
 	return "(" + strings.Join(columns, ", ") + ")"
 }
 
@@ -72,9 +73,10 @@ func (c *connector) leaves(tables []sdk.StreamTable) ([]leaf, error) {
 				AND (c.relreplident = 'd' AND i.indisprimary OR c.relreplident = 'i' AND i.indisreplident)),
 			EXISTS (SELECT FROM pg_index i WHERE i.indrelid = t.oid AND i.indisprimary AND i.indimmediate),
 			pg_stat_get_tuples_updated(c.oid) + pg_stat_get_tuples_deleted(c.oid), c.relpersistence = 'p' AND c.relkind = 'r',
-			(SELECT json_agg(attname || ' ' || atttypid || '/' || atttypmod) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = ''),
+			(SELECT json_agg(attname || ' ' || atttypid || '/' || atttypmod ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = ''),
 			(SELECT json_agg(json_build_object('schema', pn.nspname, 'name', p.relname)) FROM pg_partition_ancestors(c.oid) a
-				JOIN pg_class p ON p.oid = a.relid JOIN pg_namespace pn ON pn.oid = p.relnamespace WHERE c.relispartition)
+				JOIN pg_class p ON p.oid = a.relid JOIN pg_namespace pn ON pn.oid = p.relnamespace WHERE c.relispartition),
+			(SELECT json_object_agg(attname, attnum) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
 		FROM (SELECT n, to_regclass(name)::oid FROM unnest(` + textArray(names) + `) WITH ORDINALITY u(name, n)) t(n, oid),
 			LATERAL (SELECT relid::oid FROM pg_partition_tree(t.oid) UNION SELECT t.oid) l(oid)
 		JOIN pg_class c ON c.oid = l.oid AND c.relkind <> 'p' JOIN pg_namespace n ON n.oid = c.relnamespace ORDER BY 1, 2`)
@@ -89,6 +91,8 @@ func (c *connector) leaves(tables []sdk.StreamTable) ([]leaf, error) {
 		_, _ = json.Unmarshal([]byte(r[8]), &columns), json.Unmarshal([]byte(r[9]), &ancestors) // NULL is none
 		l := leaf{oid: r[1], identified: r.bool(4), inherits: r.bool(5), rewrites: r.int(6)}
 		l.known = known{Table: t.Table, Name: sdk.TableName{Schema: r[2], Name: r[3]}, Columns: columnSignature(columns, t.SkipColumns)}
+		_ = json.Unmarshal([]byte(r[10]), &l.Numbers)
+		maps.DeleteFunc(l.Numbers, func(name string, _ int) bool { return slices.Contains(t.SkipColumns, name) })
 		if l.skipped = slices.ContainsFunc(ancestors, func(name sdk.TableName) bool { return slices.Contains(t.SkipPartitions, name) }); !r.bool(7) && !l.skipped {
 			return nil, sdk.Errorf(sdk.CodeUnsupported, "%s is unlogged or foreign, so its changes cannot be followed; run ALTER TABLE %s SET LOGGED, or leave it out with [filter] ignore_tbs", l.Name, qualified(l.Name))
 		}
@@ -153,7 +157,7 @@ func (c *connector) publish(s sdk.Stream, slotExists bool) (memo, error) {
 	}
 	if !pubs[0].exists && slotExists {
 		if s.From.Text != "" {
-			return nil, sdk.Errorf(sdk.CodeNotFound, "the publication %s is gone, and with it the changes since the saved position; copy again, with --init", pubs[0].name)
+			return nil, sdk.Errorf(sdk.CodeNotFound, "the publication %s is gone, and with it the changes since the saved position; empty the target's tables and copy again, with --init", pubs[0].name)
 		}
 		c.host.Log(sdk.LevelWarn, "the slot is older than the publication "+pubs[0].name+", so it cannot give the changes from before now")
 	}
@@ -217,7 +221,7 @@ func (c *connector) fillPublications(pubs [2]publication, leaves []leaf, fresh m
 			return sdk.Errorf(sdk.CodeConflict, "the publication %s lacks %s; run ALTER PUBLICATION %s ADD TABLE ONLY %s", pubs[0].name, l.Name, quote(pubs[0].name), qualified(l.Name))
 		case pubs[0].exists && (!fresh[l.oid] || hasRoot[l.Table]):
 			if rows, err := c.query("SELECT EXISTS (TABLE ONLY " + qualified(l.Name) + ")"); err != nil || rows.first().bool(0) {
-				return firstError(err, sdk.Errorf(sdk.CodeNotFound, "%s has rows, but was made anew or is a new partition, so they were never published; copy again, with --init", l.Name))
+				return firstError(err, sdk.Errorf(sdk.CodeNotFound, "%s has rows, but was made anew or is a new partition, so they were never published; empty the target's tables and copy again, with --init", l.Name))
 			}
 			add[rank(l.identified)] = append(add[rank(l.identified)], "ONLY "+qualified(l.Name))
 		case wholeRoot[l.Table]:
@@ -262,7 +266,7 @@ func (c *connector) checkInsertsOnly(s sdk.Stream) error {
 			return err
 		}
 		if rows.first().int(0) > *k.Rewrites {
-			return sdk.Errorf(sdk.CodeData, "%s has had an update or a delete, which is not published as it has no replica identity, so the target's copy is wrong; run ALTER TABLE %s REPLICA IDENTITY FULL, and copy again with --init", k.Name, qualified(k.Name))
+			return sdk.Errorf(sdk.CodeData, "%s has had an update or a delete, which is not published as it has no replica identity, so the target's copy is wrong; run ALTER TABLE %s REPLICA IDENTITY FULL, empty the target's tables and copy again, with --init", k.Name, qualified(k.Name))
 		}
 	}
 	return err

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,6 +81,9 @@ func (s *stream) describe(m *pglogrepl.RelationMessage) error {
 		today = &table{}
 	}
 	r.shape = &sdk.Shape{Table: r.table.Table, Engine: engine, Columns: []sdk.Column{}}
+	if !today.partitioned {
+		r.shape.Table = r.name // rows come only once a new name has been accepted
+	}
 	var signature []string
 	for _, c := range m.Columns {
 		column, at := describeType(int(c.DataType), int(c.TypeModifier), false), today.column(c.Name)
@@ -151,23 +155,29 @@ func (s *stream) compare(k *known, name sdk.TableName, columns string) {
 	}
 	before := s.onEvents
 	s.events, s.onEvents = append(s.events, e), func() {
+		// Those that came, went or moved have been seen to, and the next audit numbers them anew.
+		now, moved := columnTypes(columns), strings.HasSuffix(e.Text, reordered)
+		maps.DeleteFunc(k.Numbers, func(column string, _ int) bool { return moved || now[column] == "" })
 		if k.Name, k.Columns = name, columns; before != nil {
 			before()
 		}
 	}
 }
 
-func describeChange(was, is string) string {
-	names := func(signature string) map[string]string {
-		types := map[string]string{}
-		for column := range strings.SplitSeq(strings.Trim(signature, "()"), ", ") {
-			if at := strings.LastIndexByte(column, ' '); at >= 0 {
-				types[column[:at]] = column[at:]
-			}
+const reordered = "its columns have another order, as when one is dropped and added again, or two trade names"
+
+func columnTypes(signature string) map[string]string {
+	types := map[string]string{}
+	for column := range strings.SplitSeq(strings.TrimSuffix(strings.TrimPrefix(signature, "("), ")"), ", ") {
+		if at := strings.LastIndexByte(column, ' '); at >= 0 {
+			types[column[:at]] = column[at:]
 		}
-		return types
 	}
-	old, now := names(was), names(is)
+	return types
+}
+
+func describeChange(was, is string) string {
+	old, now := columnTypes(was), columnTypes(is)
 	var changes []string
 	for name, typ := range now {
 		if old[name] == "" {
@@ -182,6 +192,17 @@ func describeChange(was, is string) string {
 		}
 	}
 	slices.Sort(changes)
+	shared := func(signature string, other map[string]string) (names []string) {
+		for column := range strings.SplitSeq(signature[min(1, len(signature)):], ", ") {
+			if name := column[:max(strings.LastIndexByte(column, ' '), 0)]; other[name] != "" {
+				names = append(names, name)
+			}
+		}
+		return names
+	}
+	if !slices.Equal(shared(was, now), shared(is, old)) {
+		changes = append(changes, reordered)
+	}
 	return strings.Join(changes, ", ")
 }
 

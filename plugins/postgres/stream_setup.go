@@ -97,7 +97,7 @@ func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.
 	case exists && !state.bool(3):
 		return start, sdk.Errorf(sdk.CodeConflict, "the slot %s belongs to another database or decoder; choose another [extractor] slot_name", slot)
 	case resumed && !exists, !recreate && state.bool(2):
-		return start, sdk.Errorf(sdk.CodeNotFound, "the slot %s is gone, or has lost its log, and with it the changes since the saved position; copy again, with --init", slot)
+		return start, sdk.Errorf(sdk.CodeNotFound, "the slot %s is gone, or has lost its log, and with it the changes since the saved position; empty the target's tables and copy again, with --init", slot)
 	}
 	confirmed, _ := pglogrepl.ParseLSN(state.text(1))
 	lsn, err := startOf(s, server, confirmed)
@@ -155,10 +155,10 @@ func startOf(s sdk.Stream, server string, confirmed pglogrepl.LSN) (pglogrepl.LS
 	case err != nil:
 		return 0, err
 	case at.Server != "" && at.Server != server:
-		return 0, sdk.Errorf(sdk.CodeNotFound, "the saved position belongs to another server than the one at this address; correct the url, or copy again with --init")
+		return 0, sdk.Errorf(sdk.CodeNotFound, "the saved position belongs to another server than the one at this address; correct the url, or empty the target's tables and copy again, with --init")
 	// The slot is told only of saved positions, so it is ahead only if someone else has moved it.
 	case confirmed > lsn:
-		return 0, sdk.Errorf(sdk.CodeNotFound, "the slot %s is at %s, past the saved position %s, so the changes between are lost; it was made anew or read by another: copy again, with --init", slotName(s), confirmed, lsn)
+		return 0, sdk.Errorf(sdk.CodeNotFound, "the slot %s is at %s, past the saved position %s, so the changes between are lost; it was made anew or read by another: empty the target's tables and copy again, with --init", slotName(s), confirmed, lsn)
 	}
 	return lsn, nil
 }

@@ -14,7 +14,7 @@ type migration struct {
 	adhoc
 	script, taskID, ddlTable string
 	ddls, passed             []string
-	follow, init             bool
+	follow, init, replace    bool
 }
 
 func (m *migration) addFlags(command *cobra.Command) {
@@ -24,6 +24,7 @@ func (m *migration) addFlags(command *cobra.Command) {
 	flags.StringSliceVar(&m.ddls, "ddl", nil, "carry these `KINDS` of DDL, as do_ddls has them, or *")
 	flags.StringVar(&m.ddlTable, "ddl-table", "", "the `SCHEMA.TABLE` in which a PostgreSQL source records its DDL")
 	flags.StringSliceVar(&m.passed, "pass-ddl", nil, "go past the change with this `ID`, which you have made in the target")
+	flags.BoolVar(&m.replace, "replace", false, "keep the target's rows, and overwrite any that has the key of a new one")
 	flags.StringVar(&m.taskID, "task-id", "", "the task's `NAME`, if several go between the same two URLs")
 }
 
@@ -32,6 +33,9 @@ func (a *app) runMigration(ctx context.Context, m *migration, action host.Action
 	m.set("extractor", "pass_ddl", m.passed)
 	m.set("extractor", "ddl_meta_tb", m.ddlTable)
 	m.set("sinker", "create_structures", true)
+	if m.replace {
+		m.set("sinker", "replace", true)
+	}
 	m.set("filter", "do_ddls", m.ddls)
 	m.set("processor", "lua_code_file", m.script)
 	m.set("global", "task_id", m.taskID)

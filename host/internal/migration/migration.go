@@ -30,6 +30,7 @@ const (
 	noteStructure  = "structure" // "begun", or "done" once all but triggers is there
 	noteTables     = "tables"
 	noteCutover    = "cutover"
+	noteAfresh     = "afresh" // an earlier run's rows may be in the target
 	noteFollowed   = "followed"
 )
 
@@ -171,6 +172,11 @@ func (r *run) claim(ctx context.Context, ends *session.Ends) error {
 		if err := r.store.Reset(ctx); err != nil {
 			return err
 		}
+		if r.Task.Job == task.Sync || r.Task.Write.CreateStructures {
+			if err := r.store.SetNote(ctx, noteAfresh, "yes"); err != nil {
+				return err
+			}
+		}
 	}
 	if !r.begun {
 		r.progressed = time.Now()
@@ -250,6 +256,7 @@ func (r *run) copyOnce(ctx context.Context, ends *session.Ends) error {
 func (r *run) copyRows(ctx context.Context, ends *session.Ends, reads []sdk.Selection) error {
 	rows, err := snapshot.Copy(ctx, r.Session, snapshot.Job{
 		Ends: ends, Store: r.store, Chains: r.chains, Placed: r.Task.Job.Follows(), Followed: r.store.Note(noteFollowed) != "",
+		Afresh: r.store.Note(noteAfresh) != "" && !r.Task.Write.ReplaceSet,
 	}, reads)
 	if r.rows += rows; rows > 0 {
 		r.progressed = time.Now()

@@ -20,7 +20,9 @@ type table struct {
 	renamed bool
 	target  sdk.WritePlan
 	options sdk.WriteOptions
-	ledger  ledger
+	// occupied is set if the target's table exists and has rows.
+	occupied bool
+	ledger   ledger
 }
 
 // plan asks both ends about every table, so that what can be foreseen fails before any write.
@@ -100,7 +102,7 @@ func (c *copier) planWrite(ctx context.Context, t *table, alone bool) (err error
 	case !t.target.Empty && t.target.Keyless && c.earlier[t.Table] == nil:
 		c.Log.Warn("the target's " + t.routed.Table.String() + " has rows and no key, so nothing can be replaced: the copy adds to them")
 	}
-	c.wasEmpty[t.routed.Table] = t.target.Empty
+	c.wasEmpty[t.routed.Table], t.occupied = t.target.Empty, !t.target.Empty
 	// In an empty table a clash is between two rows of the copy, and replacing would lose one. That
 	// must be asked for, and only where the source's key does not already rule it out.
 	mayClash := !alone || len(t.Shape.Key) == 0

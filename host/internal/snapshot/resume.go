@@ -39,7 +39,7 @@ func (c *copier) pending(reads []sdk.Selection) (left []sdk.Selection, err error
 		}
 	}
 	if len(c.earlier) > 0 && len(left) > 0 {
-		c.Log.Info(fmt.Sprintf("resuming: %d of %s are finished, and the rest is read from a new snapshot", len(reads)-len(left), logging.Count(len(reads), "table")))
+		c.Log.Info(fmt.Sprintf("resuming with %s of %d, read from a new snapshot", logging.Count(len(left), "table"), len(reads)))
 	}
 	return left, nil
 }
@@ -51,6 +51,10 @@ func (c *copier) resume(ctx context.Context, t *table, alone bool) error {
 		Chunks: slices.Clone(t.Chunks), First: c.at.Order, Last: c.at.Order, Clearable: t.target.Empty && alone, Whole: whole, Cascades: t.Cascades && c.Placed,
 	}}
 	switch old := c.earlier[t.Table]; {
+	case old == nil && t.occupied && alone && c.Afresh:
+		return sdk.Errorf(sdk.CodeConflict, "the target's %s has rows, and any that the source no longer has would stay; empty it, or keep them with [sinker] replace = true (--replace)", t.routed.Table)
+	case old == nil && t.occupied && alone && (c.Placed || c.Task.Write.CreateStructures):
+		c.Log.Warn("the target's " + t.routed.Table.String() + " has rows already; any that the source lacks will stay")
 	case old == nil || c.ends.Target == nil:
 	case old.OrderKey != nil && !whole: // ape-dts may have written past its checkpoint
 		t.options.Replace, t.target.Format = true, ""

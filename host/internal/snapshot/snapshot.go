@@ -58,6 +58,8 @@ type Job struct {
 	Chains []*transform.Chain
 	// Placed is set if changes will follow, and Followed if some have been applied already.
 	Placed, Followed bool
+	// Afresh refuses a table of the target that has rows from before this task.
+	Afresh bool
 }
 
 // Copy copies those of the tables that no earlier run finished, or only reads them if the task has

@@ -75,8 +75,8 @@ func newComparer(ctx context.Context, s *session.Session, writes bool) (_ *compa
 		c.checkers = append(c.checkers, checker)
 	}
 	superuser := c.ends.Source.Listing.Superuser && c.ends.Target.Listing.Superuser
-	if !superuser && s.Task.Filter.AllStructures() && !slices.Contains(s.Task.Check.IgnoreKinds, "rbac") && s.Task.Source.Path == "" {
-		s.Log.Info("owners and grants are left out, as the accounts are not both superusers")
+	if !superuser && !writes && s.Task.Filter.AllStructures() && !slices.Contains(s.Task.Check.IgnoreKinds, "rbac") && s.Task.Source.Path == "" {
+		s.Log.Info("owners and grants are not compared; [filter] do_structures takes them in with rbac")
 	}
 	for _, group := range allGroups {
 		if s.Task.Filter.Structure(string(group)) && (group != sdk.GroupAccess || !s.Task.Filter.AllStructures() || superuser) {

@@ -98,7 +98,8 @@ func (c *comparer) conflicts(result *comparison, lenient bool) (int, error) {
 		}
 		text := fmt.Sprintf("the target already has %s, with another definition (%s)", e.id.Key(), brief(lines[1:]))
 		// People create the database beforehand, and tables state what they need of it.
-		if !lenient && e.group != sdk.GroupDatabase {
+		// Roles belong to the whole server, and are not this task's to judge.
+		if !lenient && e.group != sdk.GroupDatabase && (e.group != sdk.GroupAccess || e.id.Schema != "") {
 			return 0, sdk.Errorf(sdk.CodeConflict, "%s; nothing was changed: drop it, repair it with a structure check, or set [sinker] conflict_policy to ignore", text)
 		}
 		c.Log.Warn(text)
