@@ -55,6 +55,10 @@ func (r *run) askForCutover(ctx context.Context) (done bool, err error) {
 			return false, sdk.Errorf(sdk.CodeConflict, "%s", reason)
 		case free:
 			return false, r.store.Tell(calls, noteCutover, "")
+		case answer == "": // the other run clears stale requests whenever it reconnects
+			if err := r.store.Tell(calls, noteCutover, requestAsked); err != nil {
+				return false, err
+			}
 		}
 		if err := session.Sleep(ctx, 200*time.Millisecond); err != nil {
 			return false, errors.Join(err, r.store.Tell(calls, noteCutover, ""))
