@@ -23,7 +23,7 @@ func (s *Selection) fault(ref filter.Ref, format string, args ...any) error {
 // absent reports an entry for something that is not there: an error in TOML, a warning in INI.
 func (s *Selection) absent(ref filter.Ref, what, name string, known []string) error {
 	err := s.fault(ref, "the source has no %s %s; %s", what, name, advise(name, known))
-	if s.task.INI || s.task.UnderWay {
+	if s.lenient {
 		s.log.Warn(err.Error())
 		return nil
 	}

@@ -22,12 +22,14 @@ type Selection struct {
 	log            *slog.Logger
 	source, target sdk.Listing
 	taken          map[sdk.TableName]bool
-	columnRefs     map[sdk.TableName][]filter.Ref
+	// lenient is fixed at the start, as a task is under way by the time its columns are checked.
+	lenient    bool
+	columnRefs map[sdk.TableName][]filter.Ref
 }
 
 // Choose selects from the source. The target's listing is zero if there is none.
 func Choose(t *task.Task, source, target sdk.Listing, log *slog.Logger) (*Selection, error) {
-	s := &Selection{task: t, log: log, source: source, target: target}
+	s := &Selection{task: t, log: log, source: source, target: target, lenient: t.INI || t.UnderWay}
 	s.taken = take(source.Relations, func(n sdk.TableName) (bool, bool) {
 		return t.Filter.Table(n.Schema, n.Name), t.Filter.Ignores(n.Schema, n.Name)
 	})
