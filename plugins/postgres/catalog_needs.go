@@ -37,7 +37,7 @@ func (k *catalog) readNeeds() error {
 	}
 	for _, r := range results[0] {
 		from, to := address{r[0], r[1]}, address{r[2], r[3]}
-		if from != to && (r[4] == "i" || r[4] == "e" || r[4] == "P" && k.partOf[from] == (address{}) || r[4] == "a" && from.catalog == "pg_attrdef") {
+		if from != to && (r[4] == "i" || r[4] == "e" || r[4] == "a" && from.catalog == "pg_attrdef") {
 			k.partOf[from] = to
 		}
 	}
