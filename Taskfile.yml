@@ -39,9 +39,11 @@ tasks:
       - go test -count=1 -timeout 18m {{.CLI_ARGS | default "./..."}}
 
   soak:
-    desc: Kill migrations 500 times, under concurrent writers, and compare the result
-    env: {CAISSON_TEST_INSTALL: "1", CAISSON_TEST_SEEDS: "50"}
-    cmd: go test -count=1 -timeout 2h -run TestKillsLoseNothing ./conformance/e2e
+    desc: Kill migrations 500 times under concurrent writers, then test the limits at full size
+    env: {CAISSON_TEST_INSTALL: "1"}
+    cmds:
+      - CAISSON_TEST_SEEDS=50 go test -count=1 -timeout 2h -run TestKillsLoseNothing ./conformance/e2e
+      - CAISSON_TEST_SOAK=1 go test -count=1 -timeout 2h ./conformance/e2e
 
   lint:
     desc: Run go vet, natively and for WASM, and golangci-lint

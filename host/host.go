@@ -84,11 +84,6 @@ type request struct {
 	Action Action
 }
 
-// RunFile runs the task in a .toml or .ini file.
-func (h *Host) RunFile(ctx context.Context, path string) (Result, error) {
-	return h.startFile(ctx, request{Name: path})
-}
-
 // Action is what is done with a task.
 type Action int
 
@@ -103,13 +98,14 @@ const (
 	InstallDDLTrigger
 )
 
-// DoFile is [Host.RunFile] with another action.
-func (h *Host) DoFile(ctx context.Context, path string, action Action) (Result, error) {
+// RunFile is [Host.Run] for the task in a .toml or .ini file.
+func (h *Host) RunFile(ctx context.Context, path string, action Action) (Result, error) {
 	return h.startFile(ctx, request{Name: path, Action: action})
 }
 
-// Do is [Host.Run] with another action.
-func (h *Host) Do(ctx context.Context, name string, text []byte, action Action) (Result, error) {
+// Run does an action with a task. Messages call it name, whose extension gives the syntax of text.
+// Paths in it are relative to the working directory. An error is an [*sdk.Error].
+func (h *Host) Run(ctx context.Context, name string, text []byte, action Action) (Result, error) {
 	return h.start(ctx, request{Name: name, Text: text, Action: action})
 }
 
@@ -133,12 +129,6 @@ func (h *Host) startFile(ctx context.Context, req request) (Result, error) {
 		return Result{}, sdk.Errorf(sdk.CodeConfig, "read the task file: %v", err)
 	}
 	return h.start(ctx, req)
-}
-
-// Run runs a task. Messages call it name, whose extension gives the syntax of text. Paths in it
-// are relative to the working directory. An error is an [*sdk.Error].
-func (h *Host) Run(ctx context.Context, name string, text []byte) (Result, error) {
-	return h.start(ctx, request{Name: name, Text: text})
 }
 
 func (h *Host) start(ctx context.Context, req request) (Result, error) {

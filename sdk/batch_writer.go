@@ -1,6 +1,9 @@
 package sdk
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+)
 
 // BatchWriter builds a batch in a buffer that it reuses. It copies every byte that it is given.
 // Call [BatchWriter.Reset] before the first row. A mistake is reported by [BatchWriter.Finish].
@@ -67,12 +70,29 @@ func (w *BatchWriter) Add(r *Row) {
 		w.err = malformed("a row of %s has the wrong number of cells", r.Shape.Table)
 	}
 	w.begin(r.Shape, r.Op, flags)
+	size := cellHeaderLen * (len(r.Before) + len(r.After))
 	for i := range r.Before {
-		w.Cell(r.Before[i].Kind, r.Before[i].Data)
+		size += len(r.Before[i].Data)
 	}
 	for i := range r.After {
-		w.Cell(r.After[i].Kind, r.After[i].Data)
+		size += len(r.After[i].Data)
 	}
+	// Growing once spares each cell two tests, and most of them a call.
+	at := len(w.buf)
+	if cap(w.buf)-at < size {
+		w.buf = slices.Grow(w.buf, size)
+	}
+	buf := w.buf[:at+size]
+	for _, image := range [...][]Cell{r.Before, r.After} {
+		for i := range image {
+			data := image[i].Data
+			le.PutUint32(buf[at:], uint32(image[i].Kind)<<kindShift|uint32(len(data)))
+			if at += cellHeaderLen; len(data) > 0 {
+				at += copy(buf[at:], data)
+			}
+		}
+	}
+	w.buf, w.cellsLeft = buf, w.cellsLeft-len(r.Before)-len(r.After)
 	w.EndRow()
 }
 

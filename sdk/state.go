@@ -49,8 +49,10 @@ type Prechecker interface {
 type PrecheckRequest struct {
 	// Target is set if rows will be written to it, and not read.
 	Target bool `json:"target,omitempty"`
-	// Creates is set if a target's structures will be made too.
+	// Creates is set if a target's structures will be made too, for which both sides' are read.
 	Creates bool `json:"creates,omitempty"`
+	// Structures then has the Groups and the Optional kinds of that reading.
+	Structures Scope `json:"structures,omitzero"`
 	// Changes is set if changes will be followed.
 	Changes bool `json:"changes,omitempty"`
 	// Stream has the tables, under this server's names. They need not exist.

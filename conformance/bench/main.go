@@ -38,6 +38,12 @@ func main() {
 	rounds := flag.Int("rounds", 3, "runs of each tool")
 	rows := flag.Int("rows", 1_000_000, "rows in the table")
 	flag.Parse()
+	for _, word := range flag.Args() {
+		if !slices.ContainsFunc(races, func(r race) bool { return strings.Contains(r.name, word) }) {
+			fmt.Fprintf(os.Stderr, "no race has %q in its name\n", word)
+			os.Exit(2)
+		}
+	}
 	ok := true
 	for _, r := range races {
 		if flag.NArg() > 0 && !slices.ContainsFunc(flag.Args(), func(word string) bool { return strings.Contains(r.name, word) }) {

@@ -45,6 +45,10 @@ func TestPrecheckAdviceMendsPrivileges(t *testing.T) {
 			{sdk.PrecheckRequest{Changes: true}, []string{"t"}, a.pick("SELECT|REPLICATION|CREATE on DATABASE|owner", "SLAVE|CLIENT|SELECT|LOCK TABLES")},
 			{sdk.PrecheckRequest{Target: true, Changes: true}, []string{"t"}, "SELECT, INSERT, UPDATE, DELETE"},
 			{sdk.PrecheckRequest{Target: true, Creates: true}, []string{"later"}, "CREATE"},
+			{
+				sdk.PrecheckRequest{Creates: true, Structures: sdk.Scope{Groups: []sdk.Group{sdk.GroupTable, sdk.GroupRoutine}, Optional: []string{"event"}}},
+				[]string{"t"}, a.pick("SELECT", "SELECT|TRIGGER|EXECUTE"),
+			},
 		} {
 			user := servers.UniqueName()
 			a.Exec(t, "CREATE USER "+user+a.pick(" PASSWORD 'p'", " IDENTIFIED BY 'p'"))

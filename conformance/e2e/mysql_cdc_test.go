@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/caisson-dts/caisson/conformance/internal/harness"
 	"github.com/caisson-dts/caisson/conformance/internal/servers"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -379,7 +380,11 @@ func TestMySQLPositionOutlivesFilesButNotTheLog(t *testing.T) {
 			db.Exec(t, "INSERT INTO t VALUES (3, '')")
 			elsewhere.want("[insert t id=3 s=]")
 
-			db.Exec(t, "PURGE BINARY LOGS TO 'binlog.1000001'")
+			// A server keeps, with no error, a file that it needs for recovery or that a closed dump still has open.
+			harness.Eventually(t, "the old files are purged", func() bool {
+				db.Exec(t, "PURGE BINARY LOGS TO 'binlog.1000001'")
+				return db.Rows(t, "SHOW BINARY LOGS")[0][0] == "binlog.1000001"
+			})
 			first.wantStop(sdk.CodeNotFound, "purged")
 			time.Sleep(time.Second) // files are told apart by the second of their making
 			db.Exec(t, reset+" TO 1000001", "INSERT INTO t SELECT n, n FROM "+mysqlCount(50))

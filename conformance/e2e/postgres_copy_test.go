@@ -34,6 +34,8 @@ func TestPostgresCopiesEveryType(t *testing.T) {
 }
 
 func TestPostgresCopiesPostGIS(t *testing.T) {
+	servers.Source(t, servers.Postgres).NeedPostGIS(t)
+	servers.Target(t, servers.Postgres).NeedPostGIS(t)
 	p := newPGPair(t, `CREATE EXTENSION postgis;
 		INSERT INTO spatial_ref_sys VALUES (990000, 'own', 1, NULL, '+proj=longlat');
 		CREATE TABLE places (id int PRIMARY KEY, at geometry(PointZ, 4326), area geography, anything geometry);

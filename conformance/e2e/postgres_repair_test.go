@@ -10,9 +10,12 @@ import (
 	"github.com/caisson-dts/caisson/conformance/internal/servers"
 )
 
-// quickly runs a task with no sandbox, for tests that run hundreds. Others cover the .wasm.
+// quickly runs a task with no sandbox, for tests that run hundreds. A soak has time for the .wasm.
 func quickly(t *testing.T, task string) *harness.Result {
 	t.Helper()
+	if soaking {
+		return harness.Run(t, task)
+	}
 	return harness.NewDir(t).Write("task.toml", task).Run("run", "--in-process", "task.toml")
 }
 

@@ -222,7 +222,7 @@ func TestSandboxAsALibrary(t *testing.T) {
 	h := host.Host{CacheDir: harness.CacheDir()}
 	url := "file:" + filepath.Join(faultyDir(t).Path, "own.db")
 	run := func(fault string) error {
-		_, err := h.Run(t.Context(), "task.toml", []byte(faultyTask(faultyGuest(t), url, fault, "limits.call_timeout_secs = 2")))
+		_, err := h.Run(t.Context(), "task.toml", []byte(faultyTask(faultyGuest(t), url, fault, "limits.call_timeout_secs = 2", fmt.Sprintf("runtime.log_dir = %q", t.TempDir()))), host.RunTask)
 		return err
 	}
 	for _, fault := range []string{"spin", "sleep"} {

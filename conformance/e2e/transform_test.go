@@ -104,15 +104,20 @@ func TestScriptStateAndParallelism(t *testing.T) {
 func TestRunawayScriptsAreStopped(t *testing.T) {
 	p := newPGPair(t).both(t, "CREATE TABLE t (id int)")
 	p.from.Exec(t, "INSERT INTO t VALUES (1)")
+	limited := p.task.With("limits.call_timeout_secs = 1")
+	small := p.task.With("limits.worker_memory_mb = 400")
+	if soaking {
+		limited, small = p.task, p.task
+	}
 	for script, says := range map[string]string{
 		"while true do pcall(function() while true do end end) end":          "call_timeout_secs",
 		`string.find(("a"):rep(40), ("a?"):rep(40) .. ("a"):rep(40) .. "b")`: "call_timeout_secs",
 		"local function f() return 1 + f() end; f()":                         "stack overflow",
 	} {
-		runScript(t, p.task.With("limits.call_timeout_secs = 1"), script).Want(1, "s.lua", says)
+		runScript(t, limited, script).Want(1, "s.lua", says)
 	}
 	runScript(t, p.task, `s = "x"; while true do s = s .. s end`).Want(1, "s.lua")
-	runScript(t, p.task.With("limits.worker_memory_mb = 400"), `t = {}; while true do t[#t + 1] = ("x"):rep(100000) end`).Want(1, "s.lua", "worker_memory_mb")
+	runScript(t, small, `t = {}; while true do t[#t + 1] = ("x"):rep(100000) end`).Want(1, "s.lua", "worker_memory_mb")
 	wantEqual(t, "rows", "0", p.to.Value(t, "SELECT count(*) FROM t"))
 }
 

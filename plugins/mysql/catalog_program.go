@@ -194,9 +194,7 @@ func (r *catalogReader) readRoutines(schema string) error {
 	if r.optional("udf", "procedure", "event") {
 		return nil
 	}
-	seesRoutines := r.grants.allow(r.fold(schema), "", "EXECUTE", "ALTER ROUTINE", "CREATE ROUTINE") ||
-		r.grants.allow("", "", "SELECT", "SHOW_ROUTINE") || r.mariaDB && r.grants.allow("mysql", "proc", "SELECT")
-	if !seesRoutines && !r.optional("udf", "procedure") || !r.grants.allow(r.fold(schema), "", "EVENT") && !r.optional("event") {
+	if !r.grants.seesRoutines(r.fold(schema), r.mariaDB) && !r.optional("udf", "procedure") || !r.grants.allow(r.fold(schema), "", "EVENT") && !r.optional("event") {
 		return sdk.Errorf(sdk.CodePermission, "the account cannot see whether there are routines and events; "+
 			"grant it EXECUTE and EVENT on the database, or ignore the kinds udf, procedure and event")
 	}

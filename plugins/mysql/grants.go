@@ -73,3 +73,8 @@ func (all grants) allow(schema, table string, anyOf ...string) bool {
 		return global && !revoked
 	})
 }
+
+func (all grants) seesRoutines(schema string, mariaDB bool) bool {
+	return all.allow(schema, "", "EXECUTE", "ALTER ROUTINE", "CREATE ROUTINE") ||
+		all.allow("", "", "SELECT", "SHOW_ROUTINE") || mariaDB && all.allow("mysql", "proc", "SELECT")
+}

@@ -115,6 +115,9 @@ func (s *session) checkGrants(f *finding.Finding, req sdk.PrecheckRequest, table
 			lacks(strings.Join(privileges, ", "), on)
 		}
 	}
+	reads := func(group sdk.Group, kind string) bool {
+		return req.Structures.Has(group) && !slices.Contains(req.Structures.Optional, kind)
+	}
 	follows := req.Changes && !req.Target
 	if follows && !held.allow("", "", "REPLICATION SLAVE", "REPLICATION REPLICA") {
 		lacks("REPLICATION SLAVE", "*.*")
@@ -134,6 +137,16 @@ func (s *session) checkGrants(f *finding.Finding, req sdk.PrecheckRequest, table
 			if need(t.name, quoteTable(t.name), "SELECT"); follows {
 				need(sdk.TableName{Schema: t.name.Schema}, database, "LOCK TABLES")
 			}
+		}
+		// Without these the server hides objects, so the structure copy refuses to read either side.
+		if reads(sdk.GroupTable, kindTrigger) {
+			need(t.name, database, "TRIGGER")
+		}
+		if reads(sdk.GroupRoutine, "event") {
+			need(sdk.TableName{Schema: t.name.Schema}, database, "EVENT")
+		}
+		if (reads(sdk.GroupRoutine, "udf") || reads(sdk.GroupRoutine, "procedure")) && !held.seesRoutines(s.fold(t.name.Schema), s.mariaDB) {
+			lacks("EXECUTE", database)
 		}
 	}
 	return nil

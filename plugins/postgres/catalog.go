@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -85,7 +86,7 @@ func (c *connector) ReadCatalog(_ context.Context, scope sdk.Scope) (sdk.Catalog
 	}
 	err := k.read()
 	if endErr := c.exec("ROLLBACK"); err != nil || endErr != nil {
-		return sdk.Catalog{}, firstError(err, endErr)
+		return sdk.Catalog{}, cmp.Or(err, endErr)
 	}
 	out := sdk.Catalog{Unread: k.unread}
 	for _, o := range k.objects {
@@ -97,13 +98,6 @@ func (c *connector) ReadCatalog(_ context.Context, scope sdk.Scope) (sdk.Catalog
 		}
 	}
 	return out, nil
-}
-
-func firstError(first, second error) error {
-	if first != nil {
-		return first
-	}
-	return second
 }
 
 func (k *catalog) read() error {

@@ -71,6 +71,8 @@ func (c *connector) SaveState(_ context.Context, change sdk.StateChange) error {
 func stateSQL(change *sdk.StateChange) string {
 	var sql strings.Builder
 	table, task := qualified(change.Table), literal(change.Task)
+	// The source is told of a saved position, so a crash of this server must not take it back.
+	sql.WriteString("SELECT pg_catalog.set_config('synchronous_commit', 'local', true) WHERE pg_catalog.current_setting('synchronous_commit') = 'off';")
 	for _, e := range change.Remove {
 		fmt.Fprintf(&sql, "DELETE FROM %s WHERE task_id = %s AND resumer_type = %s AND position_key = %s;", table, task, literal(e.Type), literal(e.Key))
 	}

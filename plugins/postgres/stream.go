@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -173,7 +174,7 @@ func (s *stream) read(out *sdk.BatchWriter, wait time.Duration) error {
 			}
 			if s.from == s.to {
 				if more, err := s.await(out.Len() == 0 && s.at == from, wait); !more || err != nil {
-					return firstError(err, s.finishAudit())
+					return cmp.Or(err, s.finishAudit())
 				}
 			}
 		}

@@ -221,7 +221,7 @@ func (c *connector) fillPublications(pubs [2]publication, leaves []leaf, fresh m
 			return sdk.Errorf(sdk.CodeConflict, "the publication %s lacks %s; run ALTER PUBLICATION %s ADD TABLE ONLY %s", pubs[0].name, l.Name, quote(pubs[0].name), qualified(l.Name))
 		case pubs[0].exists && (!fresh[l.oid] || hasRoot[l.Table]):
 			if rows, err := c.query("SELECT EXISTS (TABLE ONLY " + qualified(l.Name) + ")"); err != nil || rows.first().bool(0) {
-				return firstError(err, sdk.Errorf(sdk.CodeNotFound, "%s has rows, but was made anew or is a new partition, so they were never published; empty the target's tables and copy again, with --init", l.Name))
+				return cmp.Or(err, sdk.Errorf(sdk.CodeNotFound, "%s has rows, but was made anew or is a new partition, so they were never published; empty the target's tables and copy again, with --init", l.Name))
 			}
 			add[rank(l.identified)] = append(add[rank(l.identified)], "ONLY "+qualified(l.Name))
 		case wholeRoot[l.Table]:

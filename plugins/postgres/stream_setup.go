@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -70,6 +71,19 @@ func (c *connector) replicate(ctx context.Context) (*connector, string, error) {
 	return r, rows.first().text(0), nil
 }
 
+// systemID spares a login where it can. Some managed servers withhold the function.
+func (c *connector) systemID(ctx context.Context) (string, error) {
+	if rows, err := c.query("SELECT system_identifier FROM pg_catalog.pg_control_system()"); err == nil {
+		id, _ := strconv.ParseInt(rows.first().text(0), 10, 64) // it is printed signed here, and unsigned to replicas
+		return strconv.FormatUint(uint64(id), 10), nil
+	}
+	r, server, err := c.replicate(ctx)
+	if err == nil {
+		_ = r.close()
+	}
+	return server, err
+}
+
 func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.StreamStart, err error) {
 	slot := slotName(s)
 	switch {
@@ -78,11 +92,10 @@ func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.
 	case !slotSpelling.MatchString(slot):
 		return start, sdk.Errorf(sdk.CodeConfig, "[extractor] slot_name may have only lower-case letters, digits and _, up to 63")
 	}
-	r, server, err := c.replicate(ctx)
+	server, err := c.systemID(ctx)
 	if err != nil {
 		return start, err
 	}
-	defer func() { _ = r.close() }()
 	rows, err := c.query(`SELECT current_setting('wal_level'), s.confirmed_flush_lsn, s.wal_status = 'lost', s.plugin = 'pgoutput' AND s.database = current_database(), s.slot_name
 		FROM (SELECT) one LEFT JOIN pg_catalog.pg_replication_slots s ON s.slot_name = ` + literal(slot))
 	if err != nil {
@@ -115,7 +128,7 @@ func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.
 		}
 	}
 	if !exists || recreate {
-		made, err := r.query("CREATE_REPLICATION_SLOT " + slot + " LOGICAL pgoutput NOEXPORT_SNAPSHOT")
+		made, err := c.query("SELECT * FROM pg_catalog.pg_create_logical_replication_slot(" + literal(slot) + ", 'pgoutput')")
 		if err != nil {
 			return start, fmt.Errorf("create the slot %s: %w", slot, err)
 		}

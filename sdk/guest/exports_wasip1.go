@@ -3,6 +3,7 @@ package guest
 import (
 	"context"
 	"encoding/json"
+	"runtime/debug"
 	"unsafe"
 
 	"github.com/caisson-dts/caisson/sdk"
@@ -17,13 +18,17 @@ var (
 	result  [5]uint32
 )
 
-func serve(plugin sdk.Plugin) { server = abi.NewServer(plugin, host{}) }
+func serve(plugin sdk.Plugin) {
+	server = abi.NewServer(plugin, host{})
+	debug.SetGCPercent(latePercent)
+}
 
 //go:wasmexport caisson_abi_v1
 func marker() {}
 
 //go:wasmexport caisson_buffer
 func buffer(size uint32) uint32 {
+	collect()
 	if uint32(cap(request)) < size {
 		// Some slack, as batches vary a little in size.
 		request = make([]byte, size, size+min(size/4, 1<<20))

@@ -112,6 +112,9 @@ func contents(file *os.File) string {
 	return string(bytes.ToValidUTF8(text, []byte("?")))
 }
 
+// Dir returns the folder that the process runs in.
+func (p *Process) Dir() *Dir { return p.dir }
+
 // Output returns what the process has printed so far.
 func (p *Process) Output() string { return contents(p.stdout) + contents(p.stderr) }
 

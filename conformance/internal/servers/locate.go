@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/gofrs/flock"
 )
@@ -54,16 +55,19 @@ func locate(f Flavour) (string, error) {
 		return "", err
 	}
 	defer unlock()
-	if bin, ok := find(f); ok {
-		return bin, nil
-	}
+	bin, found := find(f)
 	var failures strings.Builder
 	for _, commands := range r.installers(f) {
+		if found && (f != Postgres || hasPostGIS(bin)) {
+			break
+		}
 		if err := install(commands); err != nil {
 			fmt.Fprintf(&failures, "\n%v", err)
-		} else if bin, ok := find(f); ok {
-			return bin, nil
 		}
+		bin, found = find(f)
+	}
+	if found {
+		return bin, nil
 	}
 	return "", fmt.Errorf("%w%s", r.missing(f), &failures)
 }
@@ -92,6 +96,14 @@ func find(f Flavour) (string, bool) {
 		return found[max(0, slices.IndexFunc(found, hasPostGIS))], true
 	}
 	return found[0], true
+}
+
+// NeedPostGIS treats a server that lacks the extension as a missing one.
+func (s *Server) NeedPostGIS(t testing.TB) {
+	t.Helper()
+	if len(s.Connect(t, "").Rows(t, "SELECT 1 FROM pg_available_extensions WHERE name = 'postgis'")) == 0 {
+		check(t, fmt.Errorf("it lacks PostGIS, so %w", recipes[Postgres].missing(Postgres)))
+	}
 }
 
 func hasPostGIS(bin string) bool {

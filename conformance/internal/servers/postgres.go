@@ -44,6 +44,10 @@ func (s *Server) launchPostgres(dir string, settings []string) (*process, error)
 	if err := run(initdb); err != nil {
 		return nil, err
 	}
+	// This method is SCRAM for every account whose password is stored that way.
+	if err := os.WriteFile(filepath.Join(data, "pg_hba.conf"), []byte("host all,replication all 127.0.0.1/32 md5\n"), 0o600); err != nil {
+		return nil, err
+	}
 	args := []string{filepath.Join(bin, "postgres"), "-D", data}
 	for _, setting := range append([]string{
 		"listen_addresses=" + s.Host, "port=" + strconv.Itoa(s.Port), "unix_socket_directories=",
@@ -55,6 +59,20 @@ func (s *Server) launchPostgres(dir string, settings []string) (*process, error)
 		args = append(args, "-c", setting)
 	}
 	return spawn(dir, owner, "QUIT", args)
+}
+
+// hastenLogins spares a shared server's main account SCRAM, which is slow by design, as tests log
+// in thousands of times. Other accounts, dedicated servers and benchmarks keep it.
+func (s *Server) hastenLogins() error {
+	if !s.Flavour.IsPostgres() {
+		return nil
+	}
+	session, err := s.Open(context.Background(), "")
+	if err != nil {
+		return err
+	}
+	_, err = session.Query(context.Background(), fmt.Sprintf("SET password_encryption = md5; ALTER ROLE %s PASSWORD '%s'", s.User, s.Password))
+	return errors.Join(err, session.Close())
 }
 
 // reachable returns bin if every user can run programs from it. Otherwise, as

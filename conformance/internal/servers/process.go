@@ -11,20 +11,27 @@ import (
 
 // keeper runs a server until its own input ends, and then removes the server's
 // folder. The input is a pipe from this process, so it ends however we die.
+// A line on it stops the server and starts it again.
 const keeper = `
 dir=$1 signal=$2
 shift 2
 exec 3<&0
-"$@" 3<&- &
-server=$!
-{ read -r _ <&3; kill -s "$signal" "$server"; } &
-wait "$server"
-kill "$!" 2>/dev/null
+while :; do
+	"$@" 3<&- &
+	server=$!
+	{ read -r _ <&3 && : >"$dir/again"; kill -s "$signal" "$server"; } &
+	wait "$server"
+	kill "$!" 2>/dev/null
+	rm "$dir/again" 2>/dev/null || break
+	echo "` + restarted + `"
+done
 cd / && rm -rf "$dir"
 `
 
+const restarted = "keeper: starting the server again"
+
 type process struct {
-	lifeline io.Closer
+	lifeline io.WriteCloser
 	log      *os.File // stays readable after the keeper has removed it
 	exited   chan struct{}
 }

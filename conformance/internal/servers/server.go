@@ -143,6 +143,20 @@ func (s *Server) Stop() {
 	}
 }
 
+// Crash ends a server that Start started with no clean shutdown, and waits until it has recovered.
+func (s *Server) Crash(t testing.TB) {
+	t.Helper()
+	before := strings.Count(s.Log(), restarted)
+	_, err := s.process.lifeline.Write([]byte("\n"))
+	check(t, err)
+	for deadline := time.Now().Add(time.Minute); strings.Count(s.Log(), restarted) == before; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the server did not stop:\n%s", s.Log())
+		}
+	}
+	check(t, s.awaitReady())
+}
+
 // Log returns what the server has logged so far.
 func (s *Server) Log() string {
 	if s.process == nil {

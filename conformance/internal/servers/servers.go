@@ -121,9 +121,9 @@ func sharedServer(f Flavour, suffix string) (*Server, error) {
 				return nil, fmt.Errorf("%w (or name a running server in %s)", err, variable)
 			}
 			shared.Lock()
-			defer shared.Unlock()
 			shared.started = append(shared.started, s)
-			return s, nil
+			shared.Unlock()
+			return s, s.hastenLogins()
 		})
 		shared.get[variable] = get
 	}

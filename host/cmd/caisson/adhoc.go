@@ -108,7 +108,7 @@ func (a *app) runAdhoc(ctx context.Context, t *adhoc, action host.Action) error 
 	err := toml.NewEncoder(&text).Encode(t.settings)
 	if err == nil {
 		a.announceMode()
-		a.result, err = a.host.Do(ctx, adhocName, text.Bytes(), action)
+		a.result, err = a.host.Run(ctx, adhocName, text.Bytes(), action)
 	}
 	if err == nil {
 		return nil

@@ -92,7 +92,7 @@ func (l *taskLog) Write(p []byte) (int, error) {
 func (d *demo) task(ctx context.Context, file, logName string) (host.Result, []string, error) {
 	log := &taskLog{demo: d}
 	d.host.Stdout = log
-	result, err := d.host.RunFile(ctx, demoPath(file))
+	result, err := d.host.RunFile(ctx, demoPath(file), host.RunTask)
 	var messages []string
 	for _, match := range logLine.FindAllStringSubmatch(log.text.String(), -1) {
 		messages = append(messages, match[1])

@@ -83,7 +83,7 @@ func (a *app) fileOrFlags(command *cobra.Command, action host.Action) *cobra.Com
 				return a.runMigration(ctx, m, action)
 			}
 			a.announceMode()
-			_, err := a.host.DoFile(ctx, args[0], action)
+			_, err := a.host.RunFile(ctx, args[0], action)
 			return err
 		})(command, args)
 	}

@@ -41,7 +41,7 @@ Exit codes: 0 done or consistent, 1 failed, 2 bad usage or task file, 3 differen
 		}
 		return a.runs(func(ctx context.Context, args []string) error {
 			a.announceMode()
-			_, err := a.host.DoFile(ctx, args[0], initAction(init))
+			_, err := a.host.RunFile(ctx, args[0], initAction(init))
 			return err
 		})(command, args)
 	}
@@ -74,7 +74,7 @@ func (a *app) runCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: a.runs(func(ctx context.Context, args []string) (err error) {
 			a.announceMode()
-			a.result, err = a.host.DoFile(ctx, args[0], initAction(init))
+			a.result, err = a.host.RunFile(ctx, args[0], initAction(init))
 			return err
 		}),
 	}

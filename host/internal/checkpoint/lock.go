@@ -1,10 +1,13 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/session"
@@ -38,6 +41,12 @@ func (s *Store) Lock(ctx context.Context, target *session.End) error {
 	if err := s.await(ctx, s.guard, s.lockName("run")); err != nil {
 		return err
 	}
+	var logins errgroup.Group
+	logins.Go(func() error { return target.Ready(ctx) })
+	return cmp.Or(s.awaitWriters(ctx, target), logins.Wait())
+}
+
+func (s *Store) awaitWriters(ctx context.Context, target *session.End) error {
 	probe, err := target.Open(ctx)
 	if err != nil {
 		return err

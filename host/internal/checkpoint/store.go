@@ -61,14 +61,15 @@ func (s *Store) Lasts() bool { return s.Task.Resume.Type != task.ResumeNever }
 // InTarget reports whether positions commit with their rows.
 func (s *Store) InTarget() bool { return s.Task.Resume.Type == task.ResumeFromTarget }
 
-// Connect opens the store's own connections. target is nil for a task that has none.
+// Connect opens the store's own connections. target is nil for a task that has none, and may be
+// left with no instance until Lock.
 func (s *Store) Connect(ctx context.Context, target *session.End) (err error) {
 	kind, keeps := s.Task.Resume.Type, target != nil && target.Has(sdk.RoleState)
 	if kind == task.ResumeFromTarget && !keeps {
 		return sdk.Errorf(sdk.CodeConfig, "%s: this target cannot keep a task's progress; set [resumer] resume_type to from_log, from_db or dummy", s.Task.File)
 	}
 	if keeps && (s.Lasts() || s.Task.Job.Follows()) {
-		if s.guard, err = target.Open(ctx); err != nil {
+		if s.guard, err = target.Take(ctx); err != nil {
 			return err
 		}
 	}

@@ -35,8 +35,6 @@ type applier struct {
 	savedAt, warnedAt time.Time
 }
 
-var noRows = make([]byte, 12)
-
 func (f *follower) apply(ctx context.Context, filled <-chan *load, free chan<- *load) (err error) {
 	a := &applier{follower: f, throttle: session.NewThrottle(f.Task.Target), routed: map[*sdk.Shape]*sdk.Shape{}}
 	if a.target, err = f.Ends.Target.Take(ctx); err != nil {
@@ -68,8 +66,6 @@ func (f *follower) apply(ctx context.Context, filled <-chan *load, free chan<- *
 
 // outcome says why to stop after a load, if so.
 func (a *applier) outcome(l *load) Outcome {
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	select {
 	case <-a.interrupt:
 		if !l.Open {
@@ -83,7 +79,7 @@ func (a *applier) outcome(l *load) Outcome {
 		return WindowEnded
 	case a.altered:
 		return Altered
-	case a.Goal != "" && l.Position.Order >= a.Goal:
+	case a.reachesGoal(l): // atGoal is set with the goal, and then stays
 		return a.atGoal
 	}
 	return 0
@@ -104,7 +100,7 @@ func (a *applier) applyLoad(ctx context.Context, l *load) error {
 				return err
 			}
 		}
-		rows, count = noRows, 0
+		rows, count = plugin.NoRows, 0
 		if opts.Clear, statements, err = a.judge(l.Events); err != nil {
 			return err
 		}
@@ -177,7 +173,7 @@ func (a *applier) write(ctx context.Context, rows []byte, count int, opts sdk.Wr
 // prepare filters, routes and transforms the rows of a load.
 func (a *applier) prepare(ctx context.Context, l *load) (rows []byte, count int, err error) {
 	if l.batch.Len() == 0 {
-		return noRows, 0, nil
+		return plugin.NoRows, 0, nil
 	}
 	if len(a.routed) > 4096 {
 		clear(a.routed)

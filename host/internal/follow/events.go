@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -94,7 +95,7 @@ func (a *applier) carry(ctx context.Context, l *load, statements []sdk.Event, op
 	if l.Open {
 		// The source ran it within a transaction, so the target can too.
 		opts.Clear = nil
-		if err := a.write(ctx, noRows, 0, withHold(opts)); err != nil {
+		if err := a.write(ctx, plugin.NoRows, 0, withHold(opts)); err != nil {
 			return err
 		}
 	} else {

@@ -129,7 +129,7 @@ func Run(interruptible context.Context, s *session.Session, job Job) (Result, er
 // startReader waits for the slot of a run that has just died.
 func (f *follower) startReader(ctx context.Context) (*plugin.Instance, error) {
 	for start, told := time.Now(), false; ; {
-		reader, err := f.Ends.Source.Open(ctx)
+		reader, err := f.Ends.Source.Take(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -183,11 +183,19 @@ func (f *follower) read(ctx context.Context, reader *plugin.Instance, free chan 
 			if err != nil {
 				return f.afterApplying(ctx, free, over, err)
 			}
-			if filled <- l; l.Ended {
+			// A read past the end would keep the stretch waiting on an idle source.
+			last := l.Ended || f.reachesGoal(l)
+			if filled <- l; last {
 				free = nil
 			}
 		}
 	}
+}
+
+func (f *follower) reachesGoal(l *load) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return !l.Open && f.Goal != "" && l.Position.Order >= f.Goal
 }
 
 // afterApplying lets what was read before a failure be applied, so that the task stops at its cause.

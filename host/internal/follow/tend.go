@@ -16,10 +16,8 @@ const (
 // tend beats, measures the lag, and sets a goal when there is a reason to stop.
 func (f *follower) tend(ctx context.Context, over <-chan struct{}) (err error) {
 	source := f.Ends.Source
-	if source.Instance == nil {
-		if source.Instance, err = source.Open(ctx); err != nil {
-			return err
-		}
+	if err := source.Ready(ctx); err != nil {
+		return err
 	}
 	until, _ := time.Parse(time.RFC3339, f.Stream.Until)
 	ticker := time.NewTicker(tendInterval)

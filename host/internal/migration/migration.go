@@ -6,11 +6,8 @@ package migration
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/caisson-dts/caisson/host/internal/checkpoint"
@@ -213,8 +210,7 @@ func (r *run) transformsDigest() string {
 	if r.chains == nil {
 		return ""
 	}
-	script, _ := os.ReadFile(r.Task.LuaFile) // there may be none
-	return fmt.Sprintf("%.8x", sha256.Sum256(append(script, strings.Join(r.Task.Transforms, ",")...)))
+	return r.chains[0].Digest
 }
 
 // copyOnce is the job with no changes to follow.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/structure"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -38,6 +39,9 @@ func examine(ctx context.Context, r *run, ends *session.Ends, what task.Precheck
 	var all []finding
 	for _, end := range []*session.End{ends.Source, ends.Target} {
 		req := sdk.PrecheckRequest{Target: end == ends.Target, Creates: what.Creates, Changes: what.Changes, Stream: r.baseStream(ends)}
+		if what.Creates {
+			req.Structures = sdk.Scope{Groups: structure.Groups(r.Task, ends), Optional: r.Task.Check.IgnoreKinds}
+		}
 		side, named := "source", sdk.Finding{Item: itemExists}
 		var wanted []sdk.TableName
 		for _, ref := range r.Task.Filter.Refs() {

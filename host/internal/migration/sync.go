@@ -45,12 +45,11 @@ func (r *run) sync(ctx context.Context, ends *session.Ends) (err error) {
 		return err
 	}
 	// What the source did to its tables is judged only once all before it has been applied.
+	ready := s.prepare
 	if s.caughtUp || s.roster.fresh {
-		if err := s.takeNewTables(ctx); err != nil {
-			return err
-		}
+		ready = s.takeNewTables
 	}
-	if err := s.prepare(ctx); err != nil {
+	if err := ready(ctx); err != nil {
 		return err
 	}
 	if r.store.Note(noteStructure) == "begun" {
@@ -76,18 +75,21 @@ func (s *syncing) finishStructure(ctx context.Context) (over bool, err error) {
 	if !s.several || s.cascades {
 		return false, s.create(ctx, structure.ForChanges)
 	}
-	for try, goal := 1, s.settled; ; try++ {
+	for try := 1; ; try++ {
+		head, err := s.ends.Source.TendStream(ctx, sdk.TendRequest{Stream: s.stream})
+		if err != nil {
+			return false, err
+		}
+		goal := head.Position.Order
+		if try == 1 { // after a failover the snapshot's place is in another log, and may never be reached
+			goal = min(goal, s.settled)
+		}
 		if over, err := s.follow(ctx, goal); over || err != nil {
 			return over, err
 		}
 		if err = s.create(ctx, structure.ForChanges); err == nil || try == tries || sdk.AsError(err).Code != sdk.CodeData {
 			return false, err
 		}
-		head, err := s.ends.Source.TendStream(ctx, sdk.TendRequest{Stream: s.stream})
-		if err != nil {
-			return false, err
-		}
-		goal = head.Position.Order
 	}
 }
 
@@ -98,11 +100,8 @@ func (s *syncing) prepare(ctx context.Context) error {
 	}
 	s.stream.From, s.stream.Memo = s.store.Position()
 	resumed, source := s.stream.From.Text != "", s.ends.Source
-	var err error
-	if source.Instance == nil {
-		if source.Instance, err = source.Open(ctx); err != nil {
-			return err
-		}
+	if err := source.Ready(ctx); err != nil {
+		return err
 	}
 	start, err := source.PrepareStream(ctx, s.stream)
 	if err != nil {
@@ -181,10 +180,8 @@ func (s *syncing) watcher() func(context.Context, *session.End) (bool, error) {
 // refuseTriggers stops before a trigger of the target repeats what the source's has logged.
 func (s *syncing) refuseTriggers(ctx context.Context) (err error) {
 	target := s.ends.Target
-	if target.Instance == nil {
-		if target.Instance, err = target.Open(ctx); err != nil {
-			return err
-		}
+	if err := target.Ready(ctx); err != nil {
+		return err
 	}
 	for _, t := range s.stream.Tables {
 		name := s.ends.Routes.Table(t.Table)
@@ -242,18 +239,16 @@ func (s *syncing) copyNew(ctx context.Context, fresh []sdk.Selection) error {
 		return err
 	}
 	// The source must keep these tables' changes from before their snapshot on.
-	followed := s.roster.Tables
+	followed := slices.Clone(s.roster.Tables)
 	for _, read := range fresh {
-		s.roster.Tables = append(slices.Clip(s.roster.Tables), read.Table)
+		s.roster.Tables = append(s.roster.Tables, read.Table)
 	}
 	err := s.prepare(ctx)
 	if s.roster.Tables = followed; err != nil {
 		return err
 	}
-	if target := s.ends.Target; target.Instance == nil {
-		if target.Instance, err = target.Open(ctx); err != nil {
-			return err
-		}
+	if err := s.ends.Target.Ready(ctx); err != nil {
+		return err
 	}
 	return s.copyRows(ctx, s.ends, fresh)
 }

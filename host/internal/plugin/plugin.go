@@ -44,7 +44,8 @@ type Loader struct {
 	// OnSecret, if set, is called whenever a plugin's words hold a secret, which is then masked.
 	OnSecret func()
 
-	loaded map[string]*Plugin
+	mu     sync.Mutex
+	loaded map[string]func() (*Plugin, error)
 }
 
 // Plugin is a loaded plugin.
@@ -63,31 +64,51 @@ type Plugin struct {
 
 // Load returns the plugin that the task calls name, and checks that it has the roles.
 func (l *Loader) Load(ctx context.Context, name string, roles ...sdk.Role) (*Plugin, error) {
-	name = strings.ToLower(name)
-	p, ok := l.loaded[name]
-	if !ok {
-		p = &Plugin{Name: name, loader: l}
-		if err := p.load(ctx); err != nil {
-			p.close()
-			return nil, err
-		}
-		if l.loaded == nil {
-			l.loaded = map[string]*Plugin{}
-		}
-		l.loaded[name] = p
+	p, err := l.loading(ctx, name)()
+	if err != nil {
+		return nil, err
 	}
 	for _, role := range roles {
 		if !p.Has(role) {
-			return nil, sdk.Errorf(sdk.CodeConfig, "plugin %s cannot do this job: it lacks the role %q (it has %q)", name, role, p.Info.Roles)
+			return nil, sdk.Errorf(sdk.CodeConfig, "plugin %s cannot do this job: it lacks the role %q (it has %q)", p.Name, role, p.Info.Roles)
 		}
 	}
 	return p, nil
 }
 
+// Preload starts loading plugins side by side. Load then reports what went wrong.
+func (l *Loader) Preload(ctx context.Context, names ...string) {
+	for _, name := range names {
+		load := l.loading(ctx, name)
+		go func() { _, _ = load() }()
+	}
+}
+
+func (l *Loader) loading(ctx context.Context, name string) func() (*Plugin, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if name = strings.ToLower(name); l.loaded == nil {
+		l.loaded = map[string]func() (*Plugin, error){}
+	}
+	if l.loaded[name] == nil {
+		l.loaded[name] = sync.OnceValues(func() (*Plugin, error) {
+			p := &Plugin{Name: name, loader: l}
+			if err := p.load(ctx); err != nil {
+				p.close()
+				return nil, err
+			}
+			return p, nil
+		})
+	}
+	return l.loaded[name]
+}
+
 // Close frees every plugin. Their instances must have been closed.
 func (l *Loader) Close() {
-	for _, p := range l.loaded {
-		p.close()
+	for _, load := range l.loaded {
+		if p, err := load(); err == nil {
+			p.close()
+		}
 	}
 }
 

@@ -133,6 +133,9 @@ func (in *Instance) PrepareWrite(ctx context.Context, req sdk.PrepareRequest) (s
 	return plan, err
 }
 
+// NoRows is an empty batch.
+var NoRows = make([]byte, 12)
+
 // Write calls [sdk.RowWriter] with a batch of count rows.
 func (in *Instance) Write(ctx context.Context, rows []byte, count int, opts sdk.WriteOptions) (sdk.WriteResult, error) {
 	result, _, err := exchange[sdk.WriteResult](ctx, in, abi.OpWrite, opts, rows)

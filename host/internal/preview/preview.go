@@ -52,10 +52,8 @@ type previewer struct {
 // table takes a connection of its own, since only closing one abandons a read.
 func (p *previewer) table(ctx context.Context, read sdk.Selection, rows int) (err error) {
 	source := p.ends.Source
-	if source.Instance == nil {
-		if source.Instance, err = source.Open(ctx); err != nil {
-			return err
-		}
+	if err := source.Ready(ctx); err != nil {
+		return err
 	}
 	defer func() {
 		_ = source.Instance.Close() // it only read

@@ -1,8 +1,8 @@
 package sandbox
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,14 +13,14 @@ import (
 const cacheEntries = 32
 
 // openCacheEntry returns the folder for a module's compiled code, or "" if there can be none.
-// It is named by content, so a changed file never meets stale code.
+// Its name only sorts modules apart: wazero finds code within it by the module's SHA-256, so a
+// changed file never meets stale code.
 func openCacheEntry(dir string, wasm []byte, interruptible bool) (entry string, warm bool) {
 	if dir == "" {
 		return "", false
 	}
-	digest := sha256.Sum256(wasm)
 	root := filepath.Join(dir, "compiled")
-	entry = filepath.Join(root, hex.EncodeToString(digest[:16]))
+	entry = filepath.Join(root, fmt.Sprintf("%d-%08x", len(wasm), crc32.ChecksumIEEE(wasm)))
 	if interruptible {
 		entry += "-interruptible"
 	}

@@ -24,6 +24,7 @@ func newMemory(limit int64) (*memory, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reserve %d MiB for an instance: %w", limit>>20, err)
 	}
+	adviseHuge(mapped)
 	return &memory{mapped: mapped}, nil
 }
 

@@ -11,10 +11,8 @@ func (s *Session) CarryCounters(ctx context.Context, ends *Ends) (err error) {
 	if ends.Target == nil || !ends.Source.Has(sdk.RoleCounters) || !ends.Target.Has(sdk.RoleCounters) {
 		return nil
 	}
-	if ends.Source.Instance == nil {
-		if ends.Source.Instance, err = ends.Source.Open(ctx); err != nil {
-			return err
-		}
+	if err := ends.Source.Ready(ctx); err != nil {
+		return err
 	}
 	counters, err := ends.Source.ReadCounters(ctx, ends.Tables())
 	if err != nil || len(counters) == 0 {
@@ -24,10 +22,8 @@ func (s *Session) CarryCounters(ctx context.Context, ends *Ends) (err error) {
 		c := &counters[i]
 		c.Table, c.Column = ends.Routes.Table(c.Table), s.Task.Router.Column(c.Table.Schema, c.Table.Name, c.Column)
 	}
-	if ends.Target.Instance == nil {
-		if ends.Target.Instance, err = ends.Target.Open(ctx); err != nil {
-			return err
-		}
+	if err := ends.Target.Ready(ctx); err != nil {
+		return err
 	}
 	return ends.Target.AdvanceCounters(ctx, counters)
 }

@@ -2,6 +2,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -79,6 +80,9 @@ func (s *Session) Connect(ctx context.Context, needs Needs) (_ *Ends, err error)
 	if sameFile(t.Source.Path, t.Target.Path) {
 		return nil, sdk.Errorf(sdk.CodeConfig, "the source and the target are the same file, %s; point [sinker] url at another", t.Source.Path)
 	}
+	if needs.Target != nil {
+		s.Loader.Preload(ctx, t.Target.Plugin)
+	}
 	if ends.Source, err = s.bind(ctx, "source", t.Source, false, append(needs.Source, sdk.RoleList)); err != nil {
 		return nil, err
 	}
@@ -93,7 +97,7 @@ func (s *Session) Connect(ctx context.Context, needs Needs) (_ *Ends, err error)
 	group.Go(func() error { return ends.Target.open(ctx) })
 	sourceErr = ends.Source.open(ctx)
 	if targetErr := group.Wait(); sourceErr != nil || targetErr != nil {
-		return nil, firstOf(sourceErr, targetErr)
+		return nil, cmp.Or(sourceErr, targetErr)
 	}
 	var target sdk.Listing
 	if ends.Target != nil {
@@ -103,13 +107,6 @@ func (s *Session) Connect(ctx context.Context, needs Needs) (_ *Ends, err error)
 		return nil, err
 	}
 	return ends, nil
-}
-
-func firstOf(first, second error) error {
-	if first != nil {
-		return first
-	}
-	return second
 }
 
 func (s *Session) bind(ctx context.Context, side string, e task.Endpoint, writes bool, roles []sdk.Role) (*End, error) {
@@ -144,6 +141,14 @@ func (e *End) Relist(ctx context.Context) (err error) {
 	})
 	e.Listing.Schemas = slices.DeleteFunc(e.Listing.Schemas, func(name string) bool { return name == stateSchema })
 	return nil
+}
+
+// Ready gives the end an instance again, if a job has taken its own.
+func (e *End) Ready(ctx context.Context) (err error) {
+	if e.Instance == nil {
+		e.Instance, err = e.Open(ctx)
+	}
+	return err
 }
 
 // Take gives away the end's own instance, or else a new one.

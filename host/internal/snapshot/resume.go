@@ -9,6 +9,7 @@ import (
 	"github.com/caisson-dts/caisson/host/internal/checkpoint"
 	"github.com/caisson-dts/caisson/host/internal/crash"
 	"github.com/caisson-dts/caisson/host/internal/logging"
+	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -64,7 +65,7 @@ func (c *copier) resume(ctx context.Context, t *table, alone bool) error {
 		if t.target.Empty {
 			return c.Store.ForgetTable(ctx, t.Table)
 		}
-		if _, err := c.ends.Target.Write(ctx, noRows, 0, sdk.WriteOptions{SkipForeignKeys: true, Clear: []sdk.TableName{t.routed.Table}}); err != nil {
+		if _, err := c.ends.Target.Write(ctx, plugin.NoRows, 0, sdk.WriteOptions{SkipForeignKeys: true, Clear: []sdk.TableName{t.routed.Table}}); err != nil {
 			return err
 		}
 		t.options.Replace = c.chains != nil && t.options.Replace
@@ -80,9 +81,6 @@ func (c *copier) resume(ctx context.Context, t *table, alone bool) error {
 	}
 	return nil
 }
-
-// noRows is an empty batch.
-var noRows = make([]byte, 12)
 
 // beforeWrite makes sure that the saved progress admits to the rows of a load.
 func (c *copier) beforeWrite(ctx context.Context, l *load) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/caisson-dts/caisson/host/internal/checklog"
 	"github.com/caisson-dts/caisson/host/internal/logging"
@@ -94,10 +93,8 @@ func (c *comparer) compareUntilSame(ctx context.Context) (*comparison, error) {
 			return result, nil
 		}
 		c.Log.Info(fmt.Sprintf("%s; reading the target again in %s", logging.Count(found, "difference"), c.Task.Check.RecheckInterval))
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(c.Task.Check.RecheckInterval):
+		if err := session.Sleep(ctx, c.Task.Check.RecheckInterval); err != nil {
+			return nil, err
 		}
 		if err = c.ends.Target.Relist(ctx); err != nil {
 			return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/selection"
 	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -60,6 +61,7 @@ func newComparer(ctx context.Context, s *session.Session, writes bool) (_ *compa
 		return nil, sdk.Errorf(sdk.CodeConfig, "structures cannot be taken from %s to %s; use one engine on both sides", from, to)
 	}
 	c := &comparer{Session: s}
+	s.Loader.Preload(ctx, "structcheck")
 	c.ends, err = s.Connect(ctx, session.Needs{
 		Source: []sdk.Role{sdk.RoleCatalog}, Target: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL}, Writes: writes,
 	})
@@ -74,16 +76,22 @@ func newComparer(ctx context.Context, s *session.Session, writes bool) (_ *compa
 		}
 		c.checkers = append(c.checkers, checker)
 	}
-	superuser := c.ends.Source.Listing.Superuser && c.ends.Target.Listing.Superuser
-	if !superuser && !writes && s.Task.Filter.AllStructures() && !slices.Contains(s.Task.Check.IgnoreKinds, "rbac") && s.Task.Source.Path == "" {
+	c.groups = Groups(s.Task, c.ends)
+	if !slices.Contains(c.groups, sdk.GroupAccess) && !writes && s.Task.Filter.AllStructures() && !slices.Contains(s.Task.Check.IgnoreKinds, "rbac") && s.Task.Source.Path == "" {
 		s.Log.Info("owners and grants are not compared; [filter] do_structures takes them in with rbac")
 	}
+	return c, nil
+}
+
+// Groups are those that a task's do_structures takes, between these ends.
+func Groups(t *task.Task, ends *session.Ends) (groups []sdk.Group) {
+	superuser := ends.Source.Listing.Superuser && ends.Target.Listing.Superuser
 	for _, group := range allGroups {
-		if s.Task.Filter.Structure(string(group)) && (group != sdk.GroupAccess || !s.Task.Filter.AllStructures() || superuser) {
-			c.groups = append(c.groups, group)
+		if t.Filter.Structure(string(group)) && (group != sdk.GroupAccess || !t.Filter.AllStructures() || superuser) {
+			groups = append(groups, group)
 		}
 	}
-	return c, nil
+	return groups
 }
 
 func (c *comparer) close() {

@@ -138,7 +138,7 @@ var keys = slices.Concat(
 		plain("batch_size", number, "", tuning).positive(),
 		plain("replace", boolean, "true", used),
 		plain("disable_foreign_key_checks", boolean, "true", used),
-		oneOf("transaction_isolation", "default", tuning, "default read_uncommitted read_committed repeatable_read serializable"),
+		oneOf("transaction_isolation", "default", ignored, "default read_uncommitted read_committed repeatable_read serializable"),
 		oneOf("conflict_policy", "interrupt", used, "interrupt ignore"),
 		plain("create_structures", boolean, "false", used),
 		plain("fire_triggers", boolean, "false", used),

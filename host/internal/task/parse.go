@@ -199,7 +199,6 @@ func (d *document) readSettings(t *Task) {
 		ReplaceSet:              d.has("[sinker] replace"),
 		CreateStructures:        d.boolean("[sinker] create_structures") && t.Job.Copies(),
 		DisableForeignKeyChecks: d.boolean("[sinker] disable_foreign_key_checks"),
-		Isolation:               strings.TrimPrefix(d.text("[sinker] transaction_isolation"), "default"),
 		IgnoreConflicts:         d.text("[sinker] conflict_policy") == "ignore",
 	}
 	t.Runtime = Runtime{LogLevel: d.text("[runtime] log_level"), LogDir: d.text("[runtime] log_dir")}

@@ -78,8 +78,7 @@ type Write struct {
 	ReplaceSet              bool // the task set replace
 	DisableForeignKeyChecks bool
 	CreateStructures        bool
-	Isolation               string // empty for the server's default, else such as "read_committed"
-	IgnoreConflicts         bool   // conflict_policy=ignore
+	IgnoreConflicts         bool // conflict_policy=ignore
 }
 
 // Check is [checker] and [checker_output].

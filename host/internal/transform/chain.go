@@ -3,7 +3,9 @@ package transform
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"strings"
 
@@ -15,7 +17,11 @@ import (
 )
 
 // Chain is one instance of each transform. It is not safe for concurrent use.
-type Chain struct{ stages []*plugin.Instance }
+type Chain struct {
+	// Digest changes with the script, and with the list of plugins.
+	Digest string
+	stages []*plugin.Instance
+}
 
 // Open compiles the script and starts the plugins. It returns nil for a task with neither.
 func Open(ctx context.Context, s *session.Session) (_ *Chain, err error) {
@@ -35,9 +41,9 @@ func Open(ctx context.Context, s *session.Session) (_ *Chain, err error) {
 		}
 		return err
 	}
+	var script []byte
 	if file := s.Task.LuaFile; file != "" {
-		script, err := textfile.Read(file, s.Task.Limits.Script)
-		if err != nil {
+		if script, err = textfile.Read(file, s.Task.Limits.Script); err != nil {
 			return nil, sdk.Errorf(sdk.CodeConfig, "%s: [processor] lua_code_file: %v", s.Task.File, err)
 		}
 		settings := map[string]json.RawMessage{"script": jsonString(string(script)), "name": jsonString(file)}
@@ -45,6 +51,7 @@ func Open(ctx context.Context, s *session.Session) (_ *Chain, err error) {
 			return nil, err
 		}
 	}
+	c.Digest = fmt.Sprintf("%.8x", sha256.Sum256(append(script, strings.Join(s.Task.Transforms, ",")...)))
 	for _, name := range s.Task.Transforms {
 		if err := add(name, plugin.Use{Label: "transform " + name}); err != nil {
 			return nil, err

@@ -28,19 +28,10 @@ type life struct {
 	unseen bool
 }
 
-// slot is a value of the key that the changes have touched.
-type slot struct {
-	// holder is nil once the row has gone.
-	holder *life
-	// left is set if a row of the target moved away from here.
-	left bool
-}
-
 type folder struct {
 	keys  []Key
 	lives []life
-	slots map[string]*slot
-	spare []slot
+	slots slotTable
 	// written has the values given to each further key, if an insert may replace by them.
 	written []map[string]bool
 	absent  [][][]sdk.Cell
@@ -62,7 +53,8 @@ func fold(g *group, replace bool) *effect {
 	if n < fewest || inserts == n || len(g.Keys) == 0 || !g.Keys[0].Exact {
 		return nil
 	}
-	f := folder{keys: g.Keys, lives: make([]life, 0, n), slots: make(map[string]*slot, n), spare: make([]slot, n), absent: make([][][]sdk.Cell, len(g.Keys))}
+	// An update may touch two keys.
+	f := folder{keys: g.Keys, lives: make([]life, 0, n), slots: newSlotTable(2 * n), absent: make([][][]sdk.Cell, len(g.Keys))}
 	if replace && inserts > 0 {
 		for _, k := range g.Keys[1:] {
 			if !k.Exact {
@@ -101,14 +93,7 @@ func (f *folder) slot(image, older []sdk.Cell) (s *slot, known bool) {
 	if !f.spell(f.keys[0].Cells, image, older) {
 		return nil, false
 	}
-	if s, known = f.slots[string(f.name)]; !known {
-		if len(f.spare) == 0 {
-			f.spare = make([]slot, len(f.slots))
-		}
-		s, f.spare = &f.spare[0], f.spare[1:]
-		f.slots[string(f.name)] = s
-	}
-	return s, known
+	return f.slots.find(f.name)
 }
 
 // add reports false for a change that cannot be folded.
@@ -203,6 +188,7 @@ func (f *folder) watch(l *life, row *Row) bool {
 
 func (f *folder) effect() *effect {
 	net, places := &effect{absent: f.absent}, map[string]int{}
+	place, last := 0, ""
 	for i := range f.lives {
 		l := &f.lives[i]
 		row := Row{Row: sdk.Row{Shape: l.first.Shape, Op: l.first.Op, Before: l.first.Before, After: l.after}, Number: l.first.Number}
@@ -225,10 +211,13 @@ func (f *folder) effect() *effect {
 					f.name = append(f.name, byte(at), byte(at>>8))
 				}
 			}
-			place, known := places[string(f.name)]
-			if !known {
-				place = len(net.updates)
-				places[string(f.name)], net.updates = place, append(net.updates, nil)
+			if len(net.updates) == 0 || string(f.name) != last {
+				var known bool
+				last = string(f.name)
+				if place, known = places[last]; !known {
+					place = len(net.updates)
+					places[last], net.updates = place, append(net.updates, nil)
+				}
 			}
 			net.updates[place] = append(net.updates[place], row)
 		}
