@@ -42,8 +42,8 @@ tasks:
     desc: Kill migrations 500 times under concurrent writers, then test the limits at full size
     env: {CAISSON_TEST_INSTALL: "1"}
     cmds:
-      - CAISSON_TEST_SEEDS=50 go test -count=1 -timeout 2h -run TestKillsLoseNothing ./conformance/e2e
-      - CAISSON_TEST_SOAK=1 go test -count=1 -timeout 2h ./conformance/e2e
+      - CAISSON_TEST_SEEDS=50 go test -count=1 -timeout 2h -run TestKillsLoseNothing ./conformance/e2e/changes
+      - CAISSON_TEST_SOAK=1 go test -count=1 -timeout 2h ./conformance/e2e/...
 
   lint:
     desc: Run go vet, natively and for WASM, and golangci-lint

@@ -181,6 +181,9 @@ func (b *binding) appendMatch(dst []byte, cell sdk.Cell) ([]byte, error) {
 		return append(dst, name+" IS NULL"...), nil
 	}
 	data, err := b.text(cell)
+	if err == nil && (!b.same || cell.Kind != sdk.Value) {
+		err = fit.InRange(&to.Column, data)
+	}
 	if err != nil {
 		return dst, err
 	}

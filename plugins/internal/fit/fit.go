@@ -10,6 +10,7 @@ import (
 	"math"
 	"math/big"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/caisson-dts/caisson/sdk"
@@ -148,4 +149,26 @@ func clip(value []byte) string {
 		return string(value[:most]) + "..."
 	}
 	return string(value)
+}
+
+// InRange refuses a number that is too large for its column. A server does so when it stores one,
+// but not when it looks for one. The error completes "the value ...".
+func InRange(target *sdk.Column, value []byte) (err error) {
+	digits, power, _ := significant(value)
+	switch whole := len(digits) + power; {
+	case len(digits) == 0 || target.Size == 0 || target.Type != sdk.TypeInt && target.Type != sdk.TypeDecimal:
+	case target.Unsigned && bytes.HasPrefix(value, []byte("-")), target.Type == sdk.TypeDecimal && whole > target.Size-target.Scale, target.Type == sdk.TypeInt && whole > 20:
+		err = strconv.ErrRange
+	case target.Type == sdk.TypeInt && power >= 0:
+		text := string(value[:bytes.Count(value[:1], []byte("-"))]) + string(digits) + strings.Repeat("0", power)
+		if target.Unsigned {
+			_, err = strconv.ParseUint(text, 10, target.Size)
+		} else {
+			_, err = strconv.ParseInt(text, 10, target.Size)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s is out of the range of %s", clip(value), target.Native)
+	}
+	return nil
 }
