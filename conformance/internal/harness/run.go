@@ -22,10 +22,12 @@ type Dir struct {
 	Path string
 	// Env is added to the environment.
 	Env []string
+	// Patience is how long a run may take.
+	Patience time.Duration
 }
 
 // NewDir returns an empty folder that lasts as long as the test.
-func NewDir(t testing.TB) *Dir { return &Dir{t: t, Path: t.TempDir()} }
+func NewDir(t testing.TB) *Dir { return &Dir{t: t, Path: t.TempDir(), Patience: patience} }
 
 // Write writes a file into the folder, and returns the folder.
 func (d *Dir) Write(name, text string) *Dir {
@@ -82,7 +84,7 @@ type Process struct {
 func (d *Dir) Start(args ...string) *Process {
 	d.t.Helper()
 	binary := Binary(d.t)
-	ctx, cancel := context.WithTimeout(d.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(d.t.Context(), d.Patience)
 	d.t.Cleanup(cancel)
 	p := &Process{dir: d, cmd: exec.CommandContext(ctx, binary, args...), stdout: d.capture(), stderr: d.capture()}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = d.Path, p.stdout, p.stderr
