@@ -4,10 +4,12 @@ import (
 	"context"
 	"io"
 
+	"github.com/caisson-dts/caisson/host/internal/check"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/migration"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/preview"
+	"github.com/caisson-dts/caisson/host/internal/rowcheck"
 	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/structure"
 	"github.com/caisson-dts/caisson/host/internal/task"
@@ -50,11 +52,12 @@ func (h *Host) run(ctx context.Context, t *task.Task, req request, r runner) (re
 		err = migration.Precheck(ctx, s)
 	case job == task.StructCopy:
 		_, err = structure.Copy(ctx, s, structure.Everything, false)
-	case job == task.StructCheck:
-		counts, checkErr := structure.Check(ctx, s)
-		result.Differs, err = counts.Differs(), checkErr
+	case job.OnlyChecks():
+		result.Differs, err = check.Run(ctx, s)
+	case job == task.Revise:
+		result.Rows, err = rowcheck.Revise(ctx, s)
 	default:
-		result.Rows, err = migration.Run(ctx, s, migration.Options{Init: req.Action == StartOver, Cutover: req.Action == CutOver})
+		result.Rows, result.Differs, err = migration.Run(ctx, s, migration.Options{Init: req.Action == StartOver, Cutover: req.Action == CutOver})
 	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)

@@ -66,6 +66,8 @@ type Stream struct {
 	Until string `json:"until,omitempty"`
 	// Strict refuses a table of which the source can give only the inserts.
 	Strict bool `json:"strict,omitempty"`
+	// Foreign is set for a target of another engine, which does not compute generated columns.
+	Foreign bool `json:"foreign,omitempty"`
 }
 
 // StreamTable is a table to follow. Its Where is not used.

@@ -2,7 +2,9 @@
 //
 // A [Plugin] describes itself and opens instances. An instance takes on roles by implementing
 // small interfaces: [Lister], [CatalogReader], [DDLWriter], [RowReader], [RowWriter],
-// [CounterKeeper], [ChangeReader], [StateKeeper], [Prechecker], [Transformer] and [StructureChecker]. Package sdk/guest turns a Plugin into a WASM module.
+// [CounterKeeper], [ChangeReader], [StateKeeper], [Prechecker], [RowRenderer], [TableDescriber],
+// [Translator], [Transformer], [StructureChecker], [RowChecker] and [RowSpeller]. Package sdk/guest
+// turns a Plugin into a WASM module.
 //
 // The host calls one method of an instance at a time, and owns parallelism, retries and
 // timeouts. An instance therefore works on one connection and starts no goroutines: in
@@ -42,6 +44,8 @@ type Info struct {
 	// UnequalOnly is a checker's word that it finds nothing in two things that are identical.
 	// The host then need not send those, which is most of a check's cost.
 	UnequalOnly bool `json:"unequal_only,omitempty"`
+	// Lacks are the values that a target has no room for, in columns of their own type.
+	Lacks []Oddity `json:"lacks,omitempty"`
 }
 
 // Role names one of the interfaces that an instance may implement.
@@ -60,6 +64,11 @@ const (
 	RolePrecheck       Role = "precheck"        // [Prechecker]
 	RoleTransform      Role = "transform"       // [Transformer]
 	RoleCheckStructure Role = "check_structure" // [StructureChecker]
+	RoleCheckRows      Role = "check_rows"      // [RowChecker]
+	RoleSpellRows      Role = "spell_rows"      // [RowSpeller]
+	RoleRenderRows     Role = "render_rows"     // [RowRenderer]
+	RoleDescribeTables Role = "describe_tables" // [TableDescriber]
+	RoleTranslate      Role = "translate"       // [Translator]
 )
 
 // Wants lists the capabilities that a connector asks for. Transforms and checkers get none.

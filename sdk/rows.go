@@ -69,6 +69,8 @@ type PlanRequest struct {
 	// AfterKey leaves out the rows up to a key, given as pairs of column and value, with bytes in
 	// hex. It is ignored unless those columns are the shape's key.
 	AfterKey [][]string `json:"after_key,omitempty"`
+	// References asks for [ReadPlan.References].
+	References bool `json:"references,omitempty"`
 }
 
 // ReadPlan says how a table will be read.
@@ -85,6 +87,12 @@ type ReadPlan struct {
 	Formats []string `json:"formats,omitempty"`
 	// Cascades is set if the table is at either end of a foreign key whose effects the log omits.
 	Cascades bool `json:"cascades,omitempty"`
+	// Unique has the places in Shape of every primary or unique key, those that allow NULL last.
+	Unique [][]int `json:"unique,omitempty"`
+	// References are the tables that its foreign keys point to.
+	References []TableName `json:"references,omitempty"`
+	// ByKey is set if [ReadRequest.Keys] is honoured.
+	ByKey bool `json:"by_key,omitempty"`
 }
 
 // ReadRequest asks for one chunk of a plan, which another instance may have made.
@@ -94,6 +102,9 @@ type ReadRequest struct {
 	Chunk string `json:"chunk"`
 	// Format is one of the plan's formats, or "" for ordinary rows.
 	Format string `json:"format,omitempty"`
+	// Keys narrows the read to the rows that have one of these values of Shape's key, and perhaps
+	// others that a collation takes for them. Outside a snapshot, it and its plan see the rows of the moment.
+	Keys [][][]byte `json:"keys,omitempty"`
 }
 
 // RowWriter writes rows to a target. Several instances may write to one table at once.

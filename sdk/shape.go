@@ -43,6 +43,11 @@ type Column struct {
 	NotNull  bool `json:"not_null,omitempty"`
 	// Generated is set when the source computes the column. It is read like any other.
 	Generated bool `json:"generated,omitempty"`
+	// Padded is set for a text whose trailing spaces mean nothing, as in CHAR(n).
+	Padded bool `json:"padded,omitempty"`
+	// Element is set for an array, which is a [TypeOther] in the form {1,NULL}, {"a b","c\"d"} or
+	// {{t},{f}}, after [0:1]= if it does not start at 1.
+	Element Type `json:"element,omitempty"`
 	// Charset is the engine's name for the encoding of this column's [Raw] cells.
 	Charset string `json:"charset,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/caisson-dts/caisson/plugins/internal/render"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -26,7 +27,7 @@ func (r *catalogReader) tableObject(t *tableReading, attrs sdk.Attrs) sdk.Object
 	setText(attrs, "comment", t.comment)
 	setText(attrs, "partitioning", partitioning(t.shown.partitions))
 	object.Hints[hintDatabaseCollation] = r.databases[r.fold(t.name.Schema)]["collation"]
-	if t.nextID != "1" && isNumber([]byte(t.nextID)) {
+	if t.nextID != "1" && render.IsNumber([]byte(t.nextID)) {
 		object.Hints[hintNextID] = t.nextID
 	}
 	if t.index(primaryName) != nil {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/caisson-dts/caisson/plugins/internal/fit"
+	"github.com/caisson-dts/caisson/plugins/internal/render"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -116,7 +117,7 @@ func (b *binding) check(cell sdk.Cell) error {
 
 // padded reports whether trailing spaces are only the padding of another engine's CHAR.
 func (b *binding) padded(cell sdk.Cell) bool {
-	return cell.Kind == sdk.Value && (strings.HasPrefix(b.from.Native, "character(") || strings.HasPrefix(b.from.Native, "char("))
+	return cell.Kind == sdk.Value && b.from.Padded
 }
 
 // checkLabels refuses what the server would take as a label's number, or match by collation.
@@ -203,7 +204,7 @@ func (b *binding) appendMatch(dst []byte, cell sdk.Cell) ([]byte, error) {
 		value := quoteBytes(string(data))
 		return append(dst, name+" = CONVERT(_utf8mb4 "+value+" USING "+quoteName(to.Charset)+") COLLATE "+quoteName(to.collation)+
 			" AND CAST(CONVERT("+name+" USING utf8mb4) AS BINARY) = "+value...), nil
-	case (to.Type == sdk.TypeInt || to.Type == sdk.TypeDecimal) && isNumber(data):
+	case (to.Type == sdk.TypeInt || to.Type == sdk.TypeDecimal) && render.IsNumber(data):
 		return append(append(dst, name+" = "...), data...), nil // a string would be compared as a double
 	case to.Type == sdk.TypeFloat:
 		// Without its declared scale, the column is not compared to within that scale.
@@ -212,10 +213,4 @@ func (b *binding) appendMatch(dst []byte, cell sdk.Cell) ([]byte, error) {
 		}
 	}
 	return appendQuoted(append(dst, name+" = "...), data), nil
-}
-
-// isNumber reports whether data is digits, with at most a leading minus and one point.
-func isNumber(data []byte) bool {
-	whole, fraction, _ := bytes.Cut(bytes.TrimPrefix(data, []byte("-")), []byte("."))
-	return len(whole) > 0 && len(bytes.TrimLeft(whole, "0123456789"))+len(bytes.TrimLeft(fraction, "0123456789")) == 0
 }

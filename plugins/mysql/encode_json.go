@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/caisson-dts/caisson/plugins/internal/fit"
+	"github.com/caisson-dts/caisson/plugins/internal/render"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -112,7 +113,7 @@ func numberLiteral(number []byte, keepScale bool) (string, error) {
 	value, err := strconv.ParseFloat(string(number), 64)
 	double := strconv.FormatFloat(value, 'e', -1, 64)
 	whole, fraction, _ := bytes.Cut(bytes.TrimPrefix(number, []byte("-")), []byte("."))
-	if isNumber(number) && len(whole)+len(fraction) <= maxDigits && len(fraction) <= maxScale {
+	if render.IsNumber(number) && len(whole)+len(fraction) <= maxDigits && len(fraction) <= maxScale {
 		shortest := strconv.FormatFloat(value, 'f', -1, 64)
 		digits := strings.TrimSuffix(strings.TrimRight(string(number), "0"), ".")
 		if len(fraction) == 0 || digits != shortest || keepScale && scaled(number) {

@@ -17,8 +17,12 @@ func Plugin() sdk.Plugin {
 			Name:    engine,
 			Version: "0.1.0",
 			Summary: "MySQL 8.0 to 9.x and MariaDB",
-			Roles:   []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleReadChanges, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleState, sdk.RolePrecheck},
-			Wants:   sdk.Wants{Network: true, DefaultPort: 3306},
+			Roles: []sdk.Role{
+				sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleReadChanges, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleState,
+				sdk.RolePrecheck, sdk.RoleRenderRows, sdk.RoleDescribeTables, sdk.RoleTranslate,
+			},
+			Lacks: []sdk.Oddity{sdk.FarDate, sdk.NotFinite, sdk.ArrayBounds},
+			Wants: sdk.Wants{Network: true, DefaultPort: 3306},
 		},
 		Open: open,
 	}
@@ -34,16 +38,21 @@ type connector struct {
 	locker *session
 	// cascading is read once, by the first plan.
 	cascading []cascadingLink
-	follower  *follower
-	writer    *writer
+	// foreign is read once, by the first plan that asks.
+	foreign  []foreignColumn
+	follower *follower
+	writer   *writer
 }
 
 var (
-	_ sdk.Lister        = (*connector)(nil)
-	_ sdk.CatalogReader = (*connector)(nil)
-	_ sdk.DDLWriter     = (*connector)(nil)
-	_ sdk.RowReader     = (*connector)(nil)
-	_ sdk.RowWriter     = (*connector)(nil)
+	_ sdk.Lister         = (*connector)(nil)
+	_ sdk.CatalogReader  = (*connector)(nil)
+	_ sdk.DDLWriter      = (*connector)(nil)
+	_ sdk.RowReader      = (*connector)(nil)
+	_ sdk.RowWriter      = (*connector)(nil)
+	_ sdk.RowRenderer    = (*connector)(nil)
+	_ sdk.TableDescriber = (*connector)(nil)
+	_ sdk.Translator     = (*connector)(nil)
 )
 
 func (c *connector) Close() error {

@@ -62,14 +62,42 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 			plan.Chunks[i] = strings.TrimSuffix(after+" AND "+chunk, " AND ")
 		}
 	}
-	links, err := c.cascadingLinks()
 	name := c.foldTable(t.name)
+	if req.References {
+		if plan.References, err = c.references(name); err != nil {
+			return plan, err
+		}
+	}
+	links, err := c.cascadingLinks()
 	plan.Cascades = slices.ContainsFunc(links, func(l cascadingLink) bool { return l.child == name || l.parent == name })
 	return plan, err
 }
 
+func (c *connector) references(child sdk.TableName) (parents []sdk.TableName, err error) {
+	if c.foreign == nil {
+		c.foreign, err = c.foreignColumns()
+	}
+	for _, key := range c.foreign {
+		if key.child == child && !slices.Contains(parents, key.parent) {
+			parents = append(parents, key.parent)
+		}
+	}
+	return parents, err
+}
+
+func amongKeys(shape *sdk.Shape, keys [][][]byte) string {
+	tuple := func(key [][]byte) string {
+		values := make([]string, len(shape.Key))
+		for i, at := range shape.Key {
+			values[i] = cellLiteral(&shape.Columns[at], sdk.Cell{Data: key[i]})
+		}
+		return "(" + strings.Join(values, ",") + ")"
+	}
+	return "(" + joinMap(shape.Key, func(at int) string { return quoteName(shape.Columns[at].Name) }) + ") IN (" + joinMap(keys, tuple) + ")"
+}
+
 func planShape(t *table, skip []string) sdk.ReadPlan {
-	plan := sdk.ReadPlan{Shape: sdk.Shape{Table: t.name, Engine: engine}}
+	plan := sdk.ReadPlan{ByKey: true, Shape: sdk.Shape{Table: t.name, Engine: engine}}
 	kept := slices.Clone(t.columns)
 	for _, name := range skip {
 		skipped := t.column(name)
@@ -81,16 +109,24 @@ func planShape(t *table, skip []string) sdk.ReadPlan {
 	for _, c := range kept {
 		plan.Shape.Columns = append(plan.Shape.Columns, c.Column)
 	}
+	var nullable [][]int
 	for _, key := range t.uniqueKeys() {
 		places := make([]int, len(key.parts))
 		for i, part := range key.parts {
 			places[i] = slices.Index(kept, part.column)
 		}
-		if !key.nullable() && !slices.Contains(places, -1) {
-			plan.Shape.Key = places
-			break
+		switch {
+		case slices.Contains(places, -1):
+		case key.nullable():
+			nullable = append(nullable, places)
+		default:
+			plan.Unique = append(plan.Unique, places)
 		}
 	}
+	if len(plan.Unique) > 0 {
+		plan.Shape.Key = plan.Unique[0]
+	}
+	plan.Unique = append(plan.Unique, nullable...)
 	return plan
 }
 
@@ -109,10 +145,13 @@ func fromWhere(selection sdk.Selection, chunk string) string {
 }
 
 func (c *connector) Read(_ context.Context, req sdk.ReadRequest) (sdk.Cursor, error) {
-	if !c.inSnapshot || req.Format != "" {
+	if !c.inSnapshot && len(req.Keys) == 0 || req.Format != "" {
 		return nil, sdk.Errorf(sdk.CodeInternal, "read %s: there is no snapshot, or the format was not offered", req.Table)
 	}
 	cur := &cursor{conn: c.conn, shape: &req.Shape, maxRow: c.cfg.MaxRowBytes, maxPacket: c.cfg.MaxRowBytes}
+	if len(req.Keys) > 0 {
+		req.Chunk = strings.TrimSuffix(amongKeys(&req.Shape, req.Keys)+" AND "+req.Chunk, " AND ")
+	}
 	var selected []string
 	for _, column := range req.Shape.Columns {
 		form, expressions := readForm(column)

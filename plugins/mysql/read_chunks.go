@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/caisson-dts/caisson/plugins/internal/render"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -89,7 +90,7 @@ func afterKey(t *table, shape *sdk.Shape, pairs [][]string) string {
 		case sdk.TypeText:
 			ok = isUTF8(c.Charset) && !strings.ContainsRune(value, utf8.RuneError) || c.Charset == "latin1" && isASCII([]byte(value))
 		case sdk.TypeInt, sdk.TypeDecimal:
-			ok = isNumber([]byte(value))
+			ok = render.IsNumber([]byte(value))
 		default:
 			_, err := time.Parse(time.DateTime, value)
 			_, errDate := time.Parse(time.DateOnly, value)
@@ -166,7 +167,7 @@ func boundLiteral(c *column, value string) string {
 		return "_" + c.Charset + " " + quoteBytes(value) + " COLLATE " + quoteName(c.collation)
 	case c.Type == sdk.TypeBytes:
 		return quoteBytes(value)
-	case (c.Type == sdk.TypeInt || c.Type == sdk.TypeDecimal) && isNumber([]byte(value)):
+	case (c.Type == sdk.TypeInt || c.Type == sdk.TypeDecimal) && render.IsNumber([]byte(value)):
 		return value
 	}
 	return quoteText(value)

@@ -107,7 +107,7 @@ func (t *columnType) logical() sdk.Column {
 	case "decimal":
 		c.Type, c.Size, c.Scale = sdk.TypeDecimal, t.size(0), t.size(1)
 	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set":
-		c.Type, c.Size = sdk.TypeText, t.size(0)
+		c.Type, c.Size, c.Padded = sdk.TypeText, t.size(0), t.base == "char"
 	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":
 		c.Type, c.Size = sdk.TypeBytes, t.size(0)
 	case "vector":

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/caisson-dts/caisson/plugins/internal/merge"
+	"github.com/caisson-dts/caisson/plugins/internal/render"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -243,7 +244,7 @@ func (l *layout) listKeys(key []int, rows []merge.Row) keyList {
 // appendNumber leaves a number bare, as a string would be compared as a double.
 func appendNumber(dst, data []byte) []byte {
 	for i, c := range data {
-		if (c < '0' || c > '9') && (i > 0 || c != '-') && !isNumber(data) {
+		if (c < '0' || c > '9') && (i > 0 || c != '-') && !render.IsNumber(data) {
 			return appendQuoted(dst, data)
 		}
 	}

@@ -19,7 +19,11 @@ func Plugin() sdk.Plugin {
 	return sdk.Plugin{
 		Info: sdk.Info{
 			Name: engine, Version: "1.0.0", Summary: "PostgreSQL 13 and later",
-			Roles: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleReadChanges, sdk.RoleState, sdk.RolePrecheck},
+			Roles: []sdk.Role{
+				sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleReadChanges, sdk.RoleState,
+				sdk.RolePrecheck, sdk.RoleRenderRows, sdk.RoleDescribeTables, sdk.RoleTranslate,
+			},
+			Lacks: []sdk.Oddity{sdk.ZeroDate, sdk.LongTime, sdk.NULByte},
 			Wants: sdk.Wants{Network: true, DefaultPort: 5432},
 		},
 		Open: open,
@@ -47,6 +51,9 @@ var _ interface {
 	sdk.RowWriter
 	sdk.CounterKeeper
 	sdk.ChangeReader
+	sdk.RowRenderer
+	sdk.TableDescriber
+	sdk.Translator
 } = (*connector)(nil)
 
 func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {

@@ -48,11 +48,25 @@ func (c *connector) Read(_ context.Context, req sdk.ReadRequest) (sdk.Cursor, er
 		cur.decoders = append(cur.decoders, decoderFor(col))
 	}
 	cur.verbatim = !slices.ContainsFunc(cur.decoders, func(d decoder) bool { return d != asIs })
+	if len(req.Keys) > 0 {
+		ch.Where = conjunction(ch.Where, amongKeys(&req.Shape, req.Keys))
+	}
 	sql := selectRows(req.Shape, ch, req.Where)
 	if req.Format != "" {
 		sql = "COPY (" + sql + ") TO STDOUT" + copyOptions(req.Format)
 	}
 	return cur, c.send(sql)
+}
+
+func amongKeys(shape *sdk.Shape, keys [][][]byte) string {
+	tuples, values := make([]string, len(keys)), make([]string, len(shape.Key))
+	for n, key := range keys {
+		for i, at := range shape.Key {
+			values[i] = cellLiteral(&shape.Columns[at], sdk.Cell{Data: key[i]})
+		}
+		tuples[n] = "(" + strings.Join(values, ",") + ")"
+	}
+	return "(" + quoteAll(keyNames(*shape)) + ") IN (" + strings.Join(tuples, ",") + ")"
 }
 
 type cursor struct {

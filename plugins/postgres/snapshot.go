@@ -92,7 +92,12 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 	if err != nil {
 		return sdk.ReadPlan{}, err
 	}
-	plan := sdk.ReadPlan{Shape: t.shape(req.SkipColumns), Formats: c.formats(t, req.SkipColumns)}
+	plan := t.plan(req.SkipColumns)
+	if plan.Formats = c.formats(t, req.SkipColumns); req.References {
+		if plan.References, err = c.references(t); err != nil {
+			return plan, err
+		}
+	}
 	for _, name := range req.SkipColumns {
 		if t.column(name) < 0 {
 			plan.UnknownColumns = append(plan.UnknownColumns, name)

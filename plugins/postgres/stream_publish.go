@@ -290,3 +290,16 @@ func (c *connector) createOwn(name sdk.TableName, columns string) error {
 	return c.exec(when(rows.first().bool(1), "CREATE SCHEMA "+quote(name.Schema)+"; ") +
 		"CREATE TABLE " + qualified(name) + " (" + columns + "); COMMENT ON TABLE " + qualified(name) + " IS " + literal(ourMark))
 }
+
+// refuseGenerated stops at a column whose values are not in the log.
+func (c *connector) refuseGenerated(tables []sdk.StreamTable) error {
+	results, err := c.queries(`SELECT n.nspname, c.relname, a.attname FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
+		JOIN pg_namespace n ON n.oid = c.relnamespace WHERE a.attgenerated <> '' AND NOT a.attisdropped`)
+	for _, r := range slices.Concat(results...) {
+		name := sdk.TableName{Schema: r[0], Name: r[1]}
+		if slices.ContainsFunc(tables, func(t sdk.StreamTable) bool { return t.Table == name && !slices.Contains(t.SkipColumns, r[2]) }) {
+			return sdk.Errorf(sdk.CodeUnsupported, "the generated column %s of %s is not in the log, and another engine does not compute it; leave it out with [filter] ignore_cols, and define it in the target by hand", r[2], name)
+		}
+	}
+	return err
+}

@@ -117,6 +117,11 @@ func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.
 	if err != nil {
 		return start, err
 	}
+	if s.Foreign {
+		if err := c.refuseGenerated(s.Tables); err != nil {
+			return start, err
+		}
+	}
 	// A slot can decode only with a publication that is older than the changes.
 	memo, err := c.publish(s, exists && !recreate)
 	if err != nil {

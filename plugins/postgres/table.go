@@ -33,8 +33,8 @@ type column struct {
 	number int
 	// typeID is its type's OID and modifier.
 	typeID string
-	// base is the type with no domain or modifier, to which a cast cuts nothing.
-	base string
+	// base is the type with no domain or modifier, to which a cast cuts nothing, and baseID its OID.
+	base, baseID string
 	// modified is set if its modifier can round a value.
 	modified       bool
 	binary         bool
@@ -122,10 +122,14 @@ func rank(first bool) int {
 
 func (c *connector) describeColumn(r record) column {
 	col := column{
-		Column: describeType(r.int(7), r.int(8), r.bool(9)), number: r.int(1), base: r[10], typeID: r[12], modified: rounds(r[10], r.int(8)),
+		Column: describeType(r.int(7), r.int(8), r.bool(9)), number: r.int(1), base: r[10], baseID: r[7], typeID: r[12], modified: rounds(r[10], r.int(8)),
 		alwaysIdentity: r.bool(5), collatable: r.bool(6), binary: portableBinary(r.int(11)),
 	}
 	col.Name, col.Native, col.NotNull, col.Generated = r[0], r[2], r.bool(3), r.bool(4)
+	// Boxes are parted by semicolons.
+	if strings.HasSuffix(col.base, "[]") && col.base != "box[]" {
+		col.Element = describeType(r.int(11), -1, false).Type
+	}
 	if c.anyBytes && (col.Type == sdk.TypeText || col.Type == sdk.TypeJSON || col.Type == sdk.TypeOther) {
 		col.Charset = sqlASCII
 	}
@@ -134,7 +138,12 @@ func (c *connector) describeColumn(r record) column {
 
 // shape describes the rows without the skipped columns.
 func (t *table) shape(skip []string) sdk.Shape {
-	shape, places := sdk.Shape{Table: t.name, Engine: engine, Columns: []sdk.Column{}}, map[int]int{}
+	return t.plan(skip).Shape
+}
+
+func (t *table) plan(skip []string) sdk.ReadPlan {
+	plan, places := sdk.ReadPlan{ByKey: true, Shape: sdk.Shape{Table: t.name, Engine: engine, Columns: []sdk.Column{}}}, map[int]int{}
+	shape := &plan.Shape
 	for i, c := range t.columns {
 		if !slices.Contains(skip, c.Name) {
 			places[i], shape.Columns = len(shape.Columns), append(shape.Columns, c.Column)
@@ -147,10 +156,22 @@ func (t *table) shape(skip []string) sdk.Shape {
 				key = append(key, at)
 			}
 		}
-		if k.notNull && len(key) == len(k.columns) {
+		if len(key) < len(k.columns) {
+			continue
+		}
+		if plan.Unique = append(plan.Unique, key); k.notNull && shape.Key == nil {
 			shape.Key = key
-			break
 		}
 	}
-	return shape
+	return plan
+}
+
+// references lists the tables that t's foreign keys point to.
+func (c *connector) references(t *table) (names []sdk.TableName, err error) {
+	results, err := c.queries(`SELECT DISTINCT n.nspname, c.relname FROM pg_constraint k JOIN pg_class c ON c.oid = k.confrelid
+		JOIN pg_namespace n ON n.oid = c.relnamespace WHERE k.conrelid = ` + t.oid)
+	for _, r := range slices.Concat(results...) {
+		names = append(names, sdk.TableName{Schema: r[0], Name: r[1]})
+	}
+	return names, err
 }

@@ -43,7 +43,7 @@ var logical = map[int]sdk.Column{
 	oidInt2: {Type: sdk.TypeInt, Size: 16}, oidInt4: {Type: sdk.TypeInt, Size: 32}, oidInt8: {Type: sdk.TypeInt, Size: 64},
 	oidOID:    {Type: sdk.TypeInt, Size: 32, Unsigned: true},
 	oidFloat4: {Type: sdk.TypeFloat, Size: 32}, oidFloat8: {Type: sdk.TypeFloat, Size: 64}, oidNumeric: {Type: sdk.TypeDecimal},
-	oidText: {Type: sdk.TypeText}, oidVarchar: {Type: sdk.TypeText}, oidBpchar: {Type: sdk.TypeText}, oidName: {Type: sdk.TypeText, Size: 63},
+	oidText: {Type: sdk.TypeText}, oidVarchar: {Type: sdk.TypeText}, oidBpchar: {Type: sdk.TypeText, Padded: true}, oidName: {Type: sdk.TypeText, Size: 63},
 	oidJSON: {Type: sdk.TypeJSON}, oidJSONB: {Type: sdk.TypeJSON}, oidDate: {Type: sdk.TypeDate},
 	oidTime: {Type: sdk.TypeTime, Scale: 6}, oidTimestamp: {Type: sdk.TypeTimestamp, Scale: 6}, oidTimestampTZ: {Type: sdk.TypeInstant, Scale: 6},
 }

@@ -89,10 +89,7 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 	if l.readable {
 		empty = "NOT EXISTS (SELECT FROM " + l.only() + ")"
 	}
-	results, err := c.queries(
-		`SELECT `+empty+`, has_any_column_privilege(`+l.oid+`::oid, 'INSERT')`,
-		`SELECT DISTINCT n.nspname, c.relname FROM pg_constraint k JOIN pg_class c ON c.oid = k.confrelid JOIN pg_namespace n ON n.oid = c.relnamespace
-		WHERE k.conrelid = `+l.oid)
+	results, err := c.queries(`SELECT ` + empty + `, has_any_column_privilege(` + l.oid + `::oid, 'INSERT')`)
 	if err != nil {
 		return plan, fmt.Errorf("prepare %s: %w", l.name, err)
 	}
@@ -104,8 +101,8 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 		return plan, err
 	}
 	plan = sdk.WritePlan{Empty: results[0].first().bool(0), Keyless: len(l.keys) == 0, AlwaysChecks: !replica, Triggers: tied.firing(replica)}
-	for _, r := range results[1] {
-		plan.References = append(plan.References, sdk.TableName{Schema: r[0], Name: r[1]})
+	if plan.References, err = c.references(l.table); err != nil {
+		return plan, err
 	}
 	if l.verbatim() {
 		accepted := c.formats(l.table, l.unwritten())

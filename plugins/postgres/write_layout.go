@@ -51,6 +51,8 @@ func (w *writer) layoutOf(shape *sdk.Shape) (*layout, error) {
 		to := &t.columns[at]
 		// Two domains of one name may have different bases.
 		same := fit.Same(shape, from, engine, to.Column) && from.Type == to.Type && from.Size == to.Size && from.Scale == to.Scale
+		// Another engine's text needs no look if there is room for all of it.
+		same = same || from.Type == sdk.TypeText && to.Type == sdk.TypeText && shape.Engine != engine && (to.Size == 0 || from.Size > 0 && from.Size <= to.Size)
 		plain := same && to.Type != sdk.TypeText && to.Type != sdk.TypeBytes && to.Type != sdk.TypeJSON && to.Type != sdk.TypeOther
 		plain = plain || from.Type == sdk.TypeInt && to.Type == sdk.TypeInt // the server refuses one that is too large
 		l.cells[i], l.places[at] = cellLayout{to: to, same: same, plain: plain}, i

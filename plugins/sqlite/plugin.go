@@ -23,7 +23,7 @@ func Plugin() sdk.Plugin {
 			Name:    engine,
 			Version: "0.1.0",
 			Summary: "SQLite files",
-			Roles:   []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows},
+			Roles:   []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleRenderRows, sdk.RoleDescribeTables},
 			Wants:   sdk.Wants{File: true, FileSuffixes: []string{"-journal", "-wal", scratchSuffix}},
 		},
 		Open: open,
@@ -43,11 +43,14 @@ type connector struct {
 }
 
 var (
-	_ sdk.Lister        = (*connector)(nil)
-	_ sdk.CatalogReader = (*connector)(nil)
-	_ sdk.DDLWriter     = (*connector)(nil)
-	_ sdk.RowReader     = (*connector)(nil)
-	_ sdk.RowWriter     = (*connector)(nil)
+	_ sdk.Lister         = (*connector)(nil)
+	_ sdk.CatalogReader  = (*connector)(nil)
+	_ sdk.DDLWriter      = (*connector)(nil)
+	_ sdk.RowReader      = (*connector)(nil)
+	_ sdk.RowWriter      = (*connector)(nil)
+	_ sdk.CounterKeeper  = (*connector)(nil)
+	_ sdk.RowRenderer    = (*connector)(nil)
+	_ sdk.TableDescriber = (*connector)(nil)
 )
 
 func (c *connector) Close() error {

@@ -58,6 +58,22 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 	if slices.Contains(plan.Shape.Key, -1) {
 		plan.Shape.Key = nil
 	}
+	for _, k := range t.keys {
+		var places []int
+		for _, col := range k.columns {
+			places = append(places, slices.Index(kept, col))
+		}
+		if !slices.Contains(places, -1) {
+			plan.Unique = append(plan.Unique, places)
+		}
+	}
+	keys, err := c.foreignKeys(t)
+	if err != nil {
+		return plan, err
+	}
+	for _, k := range keys {
+		plan.References = append(plan.References, k.Parent)
+	}
 	stmt, err := c.selectRows(req.Selection, plan.Shape)
 	if err != nil {
 		return plan, err

@@ -49,6 +49,11 @@ const (
 	OpPrecheck        Op = "precheck"           // sdk.PrecheckRequest → Findings
 	OpTransform       Op = "transform"          // a batch → a batch
 	OpCheckStructure  Op = "check.structure"    // Pairs → Verdicts
+	OpCheckRows       Op = "check.rows"         // RowVerdicts and a batch → RowVerdicts
+	OpSpellRows       Op = "check.spell"        // sdk.SpellRequest and a batch → a batch
+	OpRenderRows      Op = "rows.render"        // sdk.RenderOptions and a batch → sdk.Statements
+	OpDescribeTables  Op = "tables.describe"    // sdk.Scope → sdk.Design
+	OpTranslate       Op = "tables.translate"   // sdk.Design → sdk.Translation
 )
 
 // Message is a call's arguments, or its reply.
@@ -75,6 +80,11 @@ type Renderings struct {
 // Verdicts answers OpCheckStructure.
 type Verdicts struct {
 	Verdicts []sdk.Verdict `json:"verdicts"`
+}
+
+// RowVerdicts asks for OpCheckRows, and answers it.
+type RowVerdicts struct {
+	Verdicts []sdk.RowVerdict `json:"verdicts,omitempty"`
 }
 
 // Statement asks for OpApplyDDL.

@@ -1,6 +1,7 @@
 package abi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -68,9 +69,7 @@ func (s *Server) Call(ctx context.Context, op Op, req Message) (Message, error) 
 	case OpPrepareWrite:
 		return serve(ctx, s, req, sdk.RowWriter.PrepareWrite)
 	case OpWrite:
-		return serve(ctx, s, req, func(r sdk.RowWriter, ctx context.Context, opts sdk.WriteOptions) (sdk.WriteResult, error) {
-			return s.write(ctx, r, req.Body, opts)
-		})
+		return serve(ctx, s, req, onBatch(s, req.Body, sdk.RowWriter.Write))
 	case OpReadCounters:
 		return serve(ctx, s, req, func(r sdk.CounterKeeper, ctx context.Context, of Relations) (Counters, error) {
 			counters, err := r.ReadCounters(ctx, of.Relations)
@@ -81,9 +80,10 @@ func (s *Server) Call(ctx context.Context, op Op, req Message) (Message, error) 
 			return none{}, r.AdvanceCounters(ctx, c.Counters)
 		})
 	case OpTransform:
-		return s.withBatch(serve(ctx, s, req, func(r sdk.Transformer, ctx context.Context, _ none) (none, error) {
-			return none{}, s.transform(ctx, r, req.Body)
-		}))
+		return s.withBatch(serve(ctx, s, req, onBatch(s, req.Body, func(r sdk.Transformer, ctx context.Context, in *sdk.Batch, _ none) (none, error) {
+			s.out.Reset(0, 0)
+			return none{}, r.Transform(ctx, in, &s.out)
+		})))
 	}
 	return s.callForChanges(ctx, op, req)
 }
@@ -123,7 +123,41 @@ func (s *Server) callForChanges(ctx context.Context, op Op, req Message) (Messag
 			return Findings{findings}, err
 		})
 	default:
+		return s.callForChecks(ctx, op, req)
+	}
+}
+
+func (s *Server) callForChecks(ctx context.Context, op Op, req Message) (Message, error) {
+	switch op {
+	case OpDescribeTables:
+		return serve(ctx, s, req, sdk.TableDescriber.DescribeTables)
+	case OpTranslate:
+		return serve(ctx, s, req, sdk.Translator.Translate)
+	case OpRenderRows:
+		return serve(ctx, s, req, onBatch(s, req.Body, sdk.RowRenderer.RenderRows))
+	case OpCheckRows:
+		return serve(ctx, s, req, onBatch(s, req.Body, func(r sdk.RowChecker, ctx context.Context, pairs *sdk.Batch, found RowVerdicts) (RowVerdicts, error) {
+			verdicts, err := r.CheckRows(ctx, pairs, found.Verdicts)
+			return RowVerdicts{verdicts}, err
+		}))
+	case OpSpellRows:
+		return s.withBatch(serve(ctx, s, req, onBatch(s, req.Body, func(r sdk.RowSpeller, ctx context.Context, in *sdk.Batch, how sdk.SpellRequest) (none, error) {
+			s.out.Reset(0, 0)
+			return none{}, r.SpellRows(ctx, in, how, &s.out)
+		})))
+	default:
 		return Message{}, sdk.Errorf(sdk.CodeUnsupported, "the call %q is unknown", op)
+	}
+}
+
+// onBatch adapts a method that reads the call's body.
+func onBatch[R, In, Out any](s *Server, body []byte, method func(R, context.Context, *sdk.Batch, In) (Out, error)) func(R, context.Context, In) (Out, error) {
+	return func(r R, ctx context.Context, in In) (out Out, err error) {
+		if err := s.in.Reset(body); err != nil {
+			return out, err
+		}
+		out, err = method(r, ctx, &s.in, in)
+		return out, cmp.Or(err, s.in.Err())
 	}
 }
 
@@ -209,26 +243,4 @@ func (s *Server) nextRows(_ sdk.RowReader, ctx context.Context, bounds BatchBoun
 		s.cursor = nil
 	}
 	return Progress{Done: done}, err
-}
-
-func (s *Server) write(ctx context.Context, w sdk.RowWriter, body []byte, opts sdk.WriteOptions) (sdk.WriteResult, error) {
-	if err := s.in.Reset(body); err != nil {
-		return sdk.WriteResult{}, err
-	}
-	result, err := w.Write(ctx, &s.in, opts)
-	if err == nil {
-		err = s.in.Err()
-	}
-	return result, err
-}
-
-func (s *Server) transform(ctx context.Context, t sdk.Transformer, body []byte) error {
-	if err := s.in.Reset(body); err != nil {
-		return err
-	}
-	s.out.Reset(0, 0)
-	if err := t.Transform(ctx, &s.in, &s.out); err != nil {
-		return err
-	}
-	return s.in.Err()
 }

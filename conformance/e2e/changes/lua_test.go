@@ -67,10 +67,10 @@ func TestLuaStopsAtAChangeThatDoesNotFit(t *testing.T) {
 		interrupt(p.Follow(t, dir, `processor.lua_code_file = "s.lua"`)).Want(0)
 		p.From.Exec(t, "BEGIN; UPDATE t SET n = 3 WHERE id = 1; DELETE FROM t WHERE id = 2; COMMIT")
 		for script, says := range map[string]string{
-			`if after.n then after.n = 1.5 end`:                 `"n"`,
+			`if after.n then after.n = 1.5 end`:                 "1.5",
 			`if after.n then after.other = 1 end`:               "other",
 			`if after.n then after.n = {} end`:                  "table",
-			`if row_type == "delete" then before.id = 2.5 end`:  `"id"`,
+			`if row_type == "delete" then before.id = 2.5 end`:  "2.5",
 			`if row_type == "delete" then before = {} end`:      "before is empty",
 			`if row_type == "delete" then error("no") end`:      "id=2",
 			`if row_type == "delete" then before.id = 2^40 end`: "id",

@@ -6,6 +6,7 @@ import (
 	"github.com/caisson-dts/caisson/plugins/mask"
 	"github.com/caisson-dts/caisson/plugins/mysql"
 	"github.com/caisson-dts/caisson/plugins/postgres"
+	"github.com/caisson-dts/caisson/plugins/rowcheck"
 	"github.com/caisson-dts/caisson/plugins/sqlite"
 	"github.com/caisson-dts/caisson/plugins/structcheck"
 	"github.com/caisson-dts/caisson/sdk"
@@ -18,6 +19,7 @@ func bundled() []host.Plugin {
 		mask.Plugin(),
 		mysql.Plugin(),
 		postgres.Plugin(),
+		rowcheck.Plugin(),
 		sqlite.Plugin(),
 		structcheck.Plugin(),
 	} {

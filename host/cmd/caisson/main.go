@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,12 +31,23 @@ func main() {
 	command, err := a.rootCommand().ExecuteContextC(ctx)
 	stop()
 	if _, ours := errors.AsType[*sdk.Error](err); err != nil && !ours {
-		err = sdk.Errorf(sdk.CodeConfig, "%v; see %s --help", err, command.CommandPath())
+		err = sdk.Errorf(sdk.CodeConfig, "%s; see %s --help", hideURLs(err.Error(), os.Args[1:]), command.CommandPath())
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "caisson:", logging.OneLine(err.Error()))
 	}
 	os.Exit(host.ExitCode(a.result, err))
+}
+
+// hideURLs keeps passwords out of errors of usage, which quote the argument at fault.
+func hideURLs(message string, args []string) string {
+	for _, arg := range args {
+		if _, rest, isURL := strings.Cut(arg, "://"); isURL {
+			quoted := strconv.Quote(rest)
+			message = strings.NewReplacer("://"+rest, "://...", "://"+quoted[1:len(quoted)-1], "://...").Replace(message)
+		}
+	}
+	return message
 }
 
 // runs wraps a command's work, so that main can tell its errors from those of usage.

@@ -12,15 +12,15 @@ import (
 // migration is the flags of migrate. cutover takes the same, since it may have to finish the job.
 type migration struct {
 	adhoc
-	script, taskID, ddlTable string
-	ddls, passed             []string
-	follow, init, replace    bool
+	taskID, ddlTable               string
+	ddls, passed                   []string
+	follow, init, replace, noCheck bool
 }
 
 func (m *migration) addFlags(command *cobra.Command) {
 	m.adhoc.addFlags(command)
 	flags := command.Flags()
-	flags.StringVar(&m.script, "lua", "", "pass each row through the script in `FILE`")
+	flags.BoolVar(&m.noCheck, "no-check", false, "do not compare structures and rows at the end")
 	flags.StringSliceVar(&m.ddls, "ddl", nil, "carry these `KINDS` of DDL, as do_ddls has them, or *")
 	flags.StringVar(&m.ddlTable, "ddl-table", "", "the `SCHEMA.TABLE` in which a PostgreSQL source records its DDL")
 	flags.StringSliceVar(&m.passed, "pass-ddl", nil, "go past the change with this `ID`, which you have made in the target")
@@ -37,7 +37,8 @@ func (a *app) runMigration(ctx context.Context, m *migration, action host.Action
 		m.set("sinker", "replace", true)
 	}
 	m.set("filter", "do_ddls", m.ddls)
-	m.set("processor", "lua_code_file", m.script)
+	m.set("checker", "structures", !m.noCheck)
+	m.set("checker", "rows", !m.noCheck)
 	m.set("global", "task_id", m.taskID)
 	return a.runAdhoc(ctx, &m.adhoc, action)
 }
@@ -54,9 +55,9 @@ func (a *app) migrateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "migrate --from URL --to URL",
 		Short: "Move a database: precheck, tables, rows, indexes, and with --follow its changes",
-		Long: `Move a database: precheck, tables, rows, then indexes and constraints.
+		Long: `Move a database: precheck, tables, rows, then indexes and constraints, and a check of both.
 
-With --follow it then applies the source's changes until Ctrl-C or "caisson cutover".
+With --follow it then applies the source's changes until Ctrl-C or "caisson cutover", which checks.
 Progress is kept in the target, so the same command goes on where it stopped.`,
 		Example: `  caisson migrate --from postgres://app@old/shop --to postgres://app@new/shop --follow
   caisson migrate --from mysql://app@old/shop --to mysql://app@new/shop --lua clean.lua`,
@@ -78,12 +79,12 @@ func (a *app) fileOrFlags(command *cobra.Command, action host.Action) *cobra.Com
 		if (len(args) == 1) == (m.from != "") {
 			return errors.New("give either a task file, or --from and --to")
 		}
-		return a.runs(func(ctx context.Context, args []string) error {
+		return a.runs(func(ctx context.Context, args []string) (err error) {
 			if len(args) == 0 {
 				return a.runMigration(ctx, m, action)
 			}
 			a.announceMode()
-			_, err := a.host.RunFile(ctx, args[0], action)
+			a.result, err = a.host.RunFile(ctx, args[0], action)
 			return err
 		})(command, args)
 	}

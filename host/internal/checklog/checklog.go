@@ -19,11 +19,30 @@ import (
 
 // Logs are the files of one check. A failure to write is kept for [Logs.Finish].
 type Logs struct {
-	cfg                              task.Check
-	stdout                           io.Writer
-	miss, diff, sql, review, summary file
-	err                              error
+	cfg                  task.Check
+	stdout               io.Writer
+	sql, review, summary file
+	// findings has a file for each kind, and overflow one for the rows past its caps.
+	findings, overflow map[Kind]*file
+	// settings counts those in sql.log, and in review.sql.
+	settings map[bool]int
+	err      error
 }
+
+// Kind is a kind of finding, and the stem of its file's name.
+type Kind string
+
+// The kinds.
+const (
+	Miss  Kind = "miss"
+	Diff  Kind = "diff"
+	Extra Kind = "extra"
+)
+
+var kinds = []Kind{Miss, Diff, Extra}
+
+// SummaryFile is written last.
+const SummaryFile = "summary.log"
 
 type file struct {
 	name string
@@ -39,10 +58,13 @@ type file struct {
 
 // Open removes the logs of an earlier run, so that they cannot pass for this one's.
 func Open(cfg task.Check, stdout io.Writer) (*Logs, error) {
-	l := &Logs{cfg: cfg, stdout: stdout}
-	l.miss = file{name: "miss.log", logger: "miss_logger", maxRows: cfg.MaxRows, maxBytes: cfg.FileSize}
-	l.diff = file{name: "diff.log", logger: "diff_logger", maxRows: cfg.MaxRows, maxBytes: cfg.FileSize}
-	l.summary = file{name: "summary.log", logger: "summary_logger", maxRows: 1, maxBytes: math.MaxInt64}
+	l := &Logs{cfg: cfg, stdout: stdout, settings: map[bool]int{}}
+	l.findings, l.overflow = map[Kind]*file{}, map[Kind]*file{}
+	for _, kind := range kinds {
+		l.findings[kind] = &file{name: string(kind) + ".log", logger: string(kind) + "_logger", maxRows: cfg.MaxRows, maxBytes: cfg.FileSize}
+		l.overflow[kind] = &file{name: string(kind) + ".overflow", maxRows: math.MaxInt, maxBytes: math.MaxInt64}
+	}
+	l.summary = file{name: SummaryFile, logger: "summary_logger", maxRows: 1, maxBytes: math.MaxInt64}
 	l.sql = file{name: "sql.log", logger: "sql_logger", maxRows: math.MaxInt, maxBytes: math.MaxInt64}
 	if cfg.MaxRowsSet {
 		l.sql.maxRows = cfg.MaxRows
@@ -62,17 +84,39 @@ func Open(cfg task.Check, stdout io.Writer) (*Logs, error) {
 	return l, nil
 }
 
-func (l *Logs) files() []*file { return []*file{&l.miss, &l.diff, &l.sql, &l.review, &l.summary} }
+func (l *Logs) files() (all []*file) {
+	for _, kind := range kinds {
+		all = append(all, l.findings[kind], l.overflow[kind])
+	}
+	return append(all, &l.sql, &l.review, &l.summary)
+}
 
 func (l *Logs) explain(err error) error {
 	return fmt.Errorf("write the check logs: %w; set [checker_output] check_log_dir to a writable folder", err)
 }
 
-// Miss logs a record, which is anything that encodes as JSON, of something that the target lacks.
-func (l *Logs) Miss(record any) { l.writeJSON(&l.miss, record) }
+// Object logs a record, which is anything that encodes as JSON.
+func (l *Logs) Object(kind Kind, record any) { l.writeJSON(l.findings[kind], record) }
 
-// Diff logs a record of something that differs.
-func (l *Logs) Diff(record any) { l.writeJSON(&l.diff, record) }
+// Row also keeps a record that is past the caps, so that a revision or a review finds it.
+func (l *Logs) Row(kind Kind, record any) {
+	f := l.findings[kind]
+	if l.writeJSON(f, record); f.offered > f.stored {
+		l.writeJSON(l.overflow[kind], record)
+	}
+}
+
+// Setting logs a statement that later ones in sql.log or review.sql need, and that is no repair.
+func (l *Logs) Setting(review bool, statement string) {
+	if l.settings[review]++; review {
+		l.Review("the statements below need this, so stop if it fails", statement)
+	} else {
+		l.SQL(statement)
+	}
+}
+
+// HasReview reports whether a repair waits for a review.
+func (l *Logs) HasReview() bool { return l.review.offered > 0 }
 
 // SQL logs a repair that destroys nothing and stands on one line.
 func (l *Logs) SQL(statement string) {
@@ -141,7 +185,7 @@ func (l *Logs) Finish(s *Summary, failure error) error {
 	if failure == nil {
 		failure = logErr
 	}
-	s.SQL, s.Review = l.sql.offered, l.review.offered
+	s.SQL, s.Review = l.sql.offered-l.settings[false], l.review.offered-l.settings[true]
 	for _, f := range l.files() {
 		if f.offered > f.stored {
 			s.Truncated = append(s.Truncated, f.name)

@@ -1,6 +1,7 @@
 package checklog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -31,15 +32,27 @@ type Counts struct {
 	Checked int64 `json:"checked_count"`
 	Miss    int64 `json:"miss_count"`
 	Diff    int64 `json:"diff_count"`
-	Skip    int64 `json:"skip_count"`
+	// Extra counts the rows that only the target has. It shows only in a check of rows.
+	Extra      int64  `json:"-"`
+	ShownExtra *int64 `json:"extra_count,omitempty"`
+	Skip       int64  `json:"skip_count"`
 }
 
 func (c *Counts) add(more Counts) {
 	c.Checked, c.Miss, c.Diff, c.Skip = c.Checked+more.Checked, c.Miss+more.Miss, c.Diff+more.Diff, c.Skip+more.Skip
+	c.Extra += more.Extra
 }
 
+// Less returns the counts without some of them.
+func (c Counts) Less(part Counts) Counts {
+	return Counts{Checked: c.Checked - part.Checked, Miss: c.Miss - part.Miss, Diff: c.Diff - part.Diff, Extra: c.Extra - part.Extra, Skip: c.Skip - part.Skip}
+}
+
+// Findings counts all that was found, also in counts that were read from a summary.
+func (c Counts) Findings() int64 { return c.Miss + c.Diff + *cmp.Or(c.ShownExtra, &c.Extra) }
+
 // Differs reports whether anything was found.
-func (c Counts) Differs() bool { return c.Miss+c.Diff > 0 }
+func (c Counts) Differs() bool { return c.Findings() > 0 }
 
 // TableCounts is one entry of [Summary.Tables].
 type TableCounts struct {
@@ -55,6 +68,10 @@ type Summary struct {
 	Counts
 	SQL    int `json:"sql_count,omitempty"`
 	Review int `json:"review_count,omitempty"`
+	// Sample is the percentage of the rows that were compared, unless all were.
+	Sample int `json:"sample_percent,omitempty"`
+	// Structures is their share of the counts, if rows were checked too.
+	Structures *Counts `json:"structures,omitempty"`
 	// Skipped has the keys of what could not be compared.
 	Skipped []string `json:"skipped,omitempty"`
 	// Truncated names the files that a cap has cut.
@@ -69,6 +86,9 @@ type Summary struct {
 func NewSummary() *Summary {
 	return &Summary{Start: time.Now().Format(time.RFC3339), byTable: map[sdk.TableName]*TableCounts{}}
 }
+
+// CountRows makes it the summary of a row check, on so many percent of the rows or with 0 on all.
+func (s *Summary) CountRows(sample int) { s.Sample, s.ShownExtra = sample, &s.Extra }
 
 // Add counts into the totals and, unless at is nil, into its table.
 func (s *Summary) Add(at *Location, counts Counts) {
@@ -90,6 +110,9 @@ func (s *Summary) finish(failure error) {
 	}
 	s.Consistent = failure == nil && !s.Differs() && s.Skip == 0
 	for _, name := range slices.SortedFunc(maps.Keys(s.byTable), selection.Compare) {
-		s.Tables = append(s.Tables, s.byTable[name])
+		t := s.byTable[name]
+		if s.Tables = append(s.Tables, t); s.ShownExtra != nil {
+			t.ShownExtra = &t.Extra
+		}
 	}
 }

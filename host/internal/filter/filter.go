@@ -26,6 +26,8 @@ type Filter struct {
 	conditions         map[Table]string
 	refs               []Ref
 	ineffective        []*Error
+	// also are taken whatever the lists say.
+	also map[Table]bool
 }
 
 // selection is a do list or an ignore list. Exact entries are kept in maps, so
@@ -44,7 +46,7 @@ func (s *selection) hasTable(schema, table string) bool {
 
 // New builds a Filter. Its error is an *Error.
 func New(c Config) (*Filter, error) {
-	f := &Filter{ignoredCols: map[Table][]string{}, conditions: map[Table]string{}}
+	f := &Filter{ignoredCols: map[Table][]string{}, conditions: map[Table]string{}, also: map[Table]bool{}}
 	if err := f.readSelection(&f.do, c.DoDBs, c.DoTables); err != nil {
 		return nil, err
 	}
@@ -186,8 +188,11 @@ func (f *Filter) Schema(schema string) bool {
 
 // Table reports whether the table is taken.
 func (f *Filter) Table(schema, table string) bool {
-	return !slices.Contains(systemSchemas, schema) && f.do.hasTable(schema, table) && !f.ignore.hasTable(schema, table)
+	return !slices.Contains(systemSchemas, schema) && (f.also[Table{schema, table}] || f.do.hasTable(schema, table) && !f.ignore.hasTable(schema, table))
 }
+
+// Also takes a table, even one that is ignored.
+func (f *Filter) Also(schema, table string) { f.also[Table{schema, table}] = true }
 
 // Empty reports whether the do lists are empty, so that nothing can be taken.
 func (f *Filter) Empty() bool {

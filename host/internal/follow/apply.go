@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/caisson-dts/caisson/host/internal/convert"
 	"github.com/caisson-dts/caisson/host/internal/crash"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
@@ -21,10 +22,11 @@ const idleSave = time.Second
 // applier is the one connection that writes.
 type applier struct {
 	*follower
-	target   *plugin.Instance
-	throttle *session.Throttle
-	out      sdk.BatchWriter
-	routed   map[*sdk.Shape]*sdk.Shape
+	target    *plugin.Instance
+	throttle  *session.Throttle
+	converter *convert.Converter
+	out       sdk.BatchWriter
+	routed    map[*sdk.Shape]*sdk.Shape
 	// holding is set while the target has a transaction open.
 	holding bool
 	// replaying is set until that transaction ends, if it has changes that the copy may hold already.
@@ -36,7 +38,7 @@ type applier struct {
 }
 
 func (f *follower) apply(ctx context.Context, filled <-chan *load, free chan<- *load) (err error) {
-	a := &applier{follower: f, throttle: session.NewThrottle(f.Task.Target), routed: map[*sdk.Shape]*sdk.Shape{}}
+	a := &applier{follower: f, throttle: session.NewThrottle(f.Task.Target), converter: convert.New(f.Task, f.Ends), routed: map[*sdk.Shape]*sdk.Shape{}}
 	if a.target, err = f.Ends.Target.Take(ctx); err != nil {
 		return err
 	}
@@ -51,6 +53,11 @@ func (f *follower) apply(ctx context.Context, filled <-chan *load, free chan<- *
 		case l := <-filled:
 			if err := a.applyLoad(ctx, l); err != nil {
 				return err
+			}
+			if !a.holding {
+				if err := a.Check.Tend(ctx); err != nil {
+					return err
+				}
 			}
 			if outcome := a.outcome(l); outcome != 0 {
 				f.result.Outcome = outcome
@@ -155,7 +162,11 @@ func (a *applier) write(ctx context.Context, rows []byte, count int, opts sdk.Wr
 	if err := a.throttle.Wait(ctx, count, len(rows)); err != nil {
 		return err
 	}
-	result, err := a.target.Write(ctx, rows, count, opts)
+	var result sdk.WriteResult
+	rows, err := a.converter.Apply(ctx, rows, convert.Through(a.target))
+	if err == nil {
+		result, err = a.target.Write(ctx, rows, count, opts)
+	}
 	if err != nil {
 		return fmt.Errorf("apply changes%s: %w", transform.Through(a.Task), err)
 	}
@@ -167,7 +178,10 @@ func (a *applier) write(ctx context.Context, rows []byte, count int, opts sdk.Wr
 	a.mu.Lock()
 	a.result.Rows += int64(count)
 	a.mu.Unlock()
-	return nil
+	if err := a.Check.Wrote(ctx, rows, opts.Clear); err != nil || a.holding {
+		return err
+	}
+	return a.Check.Committed(ctx)
 }
 
 // prepare filters, routes and transforms the rows of a load.

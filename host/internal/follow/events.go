@@ -59,13 +59,13 @@ func (a *applier) judge(events []sdk.Event) (empty []sdk.TableName, statements [
 		case slices.Contains(a.Task.Changes.Passed, PassID(describe(e))):
 			a.Log.Warn("passing over this, as the task asks: " + describe(e))
 			a.altered, a.result.Events = true, append(a.result.Events, e)
-		case asked && e.SQL != "" && a.Task.Source.Plugin == a.Task.Target.Plugin:
+		case asked && e.SQL != "" && !a.Task.Foreign():
 			statements = append(statements, e)
 		case e.Harmless || !followed || e.Kind == "create_table":
 			a.Log.Info(fmt.Sprintf("not carried to the target: %.200s", e.Text))
 		default:
 			alternative := ""
-			if e.SQL != "" || e.Kind == "truncate_table" {
+			if e.SQL != "" && !a.Task.Foreign() || e.Kind == "truncate_table" {
 				alternative = "; or add " + e.Kind + " to [filter] do_ddls (--ddl)"
 			}
 			return nil, nil, Refuse(a.Task, describe(e), alternative)

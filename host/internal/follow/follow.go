@@ -7,6 +7,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/caisson-dts/caisson/host/internal/checkpoint"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/rowcheck"
 	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/transform"
 	"github.com/caisson-dts/caisson/sdk"
@@ -36,7 +38,9 @@ type Job struct {
 	Ends  *session.Ends
 	Store *checkpoint.Store
 	// Chain is nil for a task with no transforms.
-	Chain  *transform.Chain
+	Chain *transform.Chain
+	// Check is nil for a task that does not check its changes.
+	Check  *rowcheck.Inline
 	Stream sdk.Stream
 	// Goal, unless empty, is the Order at which to stop.
 	Goal string
@@ -103,6 +107,9 @@ func Run(interruptible context.Context, s *session.Session, job Job) (Result, er
 		return Result{}, err
 	}
 	defer func() { _ = reader.Close() }()
+	if err := f.Check.Attach(ctx, f.Ends.Target); err != nil {
+		return Result{}, err
+	}
 	free, filled := make(chan *load, 3), make(chan *load, 3)
 	for range cap(free) {
 		free <- new(load)
@@ -116,6 +123,7 @@ func Run(interruptible context.Context, s *session.Session, job Job) (Result, er
 		return f.apply(groupCtx, filled, free)
 	})
 	err = group.Wait()
+	err = cmp.Or(err, f.Check.Detach(context.WithoutCancel(ctx)))
 	if interruptible.Err() != nil && (err == nil || ctx.Err() != nil) {
 		f.result.Outcome, err = Interrupted, nil // a transaction that was not finished is rolled back
 	}

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/caisson-dts/caisson/host/internal/check"
 	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/structure"
 	"github.com/caisson-dts/caisson/sdk"
@@ -17,7 +20,10 @@ import (
 const (
 	requestAsked = "asked"
 	requestDone  = "done"
-	failedPrefix = "failed: "
+	// requestChecking comes before the answer, if the task checks.
+	requestChecking = "checking"
+	requestDiffers  = "differs: "
+	failedPrefix    = "failed: "
 )
 
 const (
@@ -45,11 +51,18 @@ func (r *run) askForCutover(ctx context.Context) (done bool, err error) {
 			return false, err
 		}
 		answer, err := r.store.FreshNote(calls, noteCutover)
+		if !r.checked && (answer == requestChecking || answer == requestDone || strings.HasPrefix(answer, requestDiffers)) {
+			r.Log.Info(doneText)
+			r.checked = true
+		}
 		switch reason, failed := strings.CutPrefix(answer, failedPrefix); {
 		case err != nil:
 			return false, err
 		case answer == requestDone:
-			r.Log.Info(doneText)
+			return true, nil
+		case strings.HasPrefix(answer, requestDiffers):
+			r.Log.Info("the target is NOT consistent; logs are in " + strings.TrimPrefix(answer, requestDiffers))
+			r.differs = true
 			return true, nil
 		case failed:
 			return false, sdk.Errorf(sdk.CodeConflict, "%s", reason)
@@ -135,7 +148,21 @@ func (s *syncing) cleanUp(ctx context.Context) error {
 		return err
 	}
 	s.Log.Info(doneText)
-	return errors.Join(s.store.Tell(ctx, noteCutover, requestDone), s.store.Finish())
+	answer := requestDone
+	if s.Task.Check.Any() {
+		if err := s.store.Tell(ctx, noteCutover, requestChecking); err != nil {
+			return err
+		}
+		var err error
+		s.checked = true
+		if s.differs, err = check.Run(ctx, s.Session); err != nil {
+			return fmt.Errorf("the cutover is done, but %w", err)
+		}
+		if dir, _ := filepath.Abs(s.Task.Check.Dir); s.differs {
+			answer = requestDiffers + dir
+		}
+	}
+	return errors.Join(s.store.Tell(ctx, noteCutover, answer), s.store.Finish())
 }
 
 // InstallDDLTrigger has the source log its DDL in the task's ddl_meta_tb.

@@ -10,8 +10,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/caisson-dts/caisson/host/internal/check"
 	"github.com/caisson-dts/caisson/host/internal/checkpoint"
 	"github.com/caisson-dts/caisson/host/internal/logging"
+	"github.com/caisson-dts/caisson/host/internal/rowcheck"
 	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/snapshot"
 	"github.com/caisson-dts/caisson/host/internal/structure"
@@ -47,7 +49,10 @@ type run struct {
 	Options
 	store  *checkpoint.Store
 	chains []*transform.Chain
+	inline *rowcheck.Inline
 	rows   int64
+	// differs is set once a check has found something, and checked once one has begun.
+	differs, checked bool
 	// begun is set once an attempt has held the lock, and progressed each time one does.
 	begun      bool
 	progressed time.Time
@@ -66,9 +71,24 @@ type run struct {
 // errAgain asks for another attempt at once.
 var errAgain = errors.New("again")
 
-// Run does the task's job, and returns how many rows it wrote.
-func Run(ctx context.Context, s *session.Session, opts Options) (rows int64, err error) {
+// Run does the task's job. It returns how many rows it wrote, and whether a check found differences.
+func Run(ctx context.Context, s *session.Session, opts Options) (rows int64, differs bool, err error) {
 	r := &run{Session: s, Options: opts, store: checkpoint.New(s)}
+	r.inline = rowcheck.NewInline(s, r.store)
+	if rows, err = r.repeat(ctx); err != nil || r.checked {
+		return rows, r.differs, err
+	}
+	if s.Task.Job == task.RowCopy && s.Task.Check.Any() {
+		differs, err = check.Run(ctx, s)
+	} else {
+		differs, err = r.inline.Verdict()
+	}
+	return rows, differs, err
+}
+
+// repeat makes attempts until one ends the job.
+func (r *run) repeat(ctx context.Context) (rows int64, err error) {
+	s := r.Session
 	for range s.Task.TransformCopies {
 		chain, err := transform.Open(ctx, s)
 		if err != nil {
@@ -111,7 +131,7 @@ func Run(ctx context.Context, s *session.Session, opts Options) (rows int64, err
 // mayRetry is false for a first connection, where a wrong address is likelier than a restart.
 func (r *run) mayRetry(ctx context.Context, err error) bool {
 	e := sdk.AsError(err)
-	return (e.Code == sdk.CodeConnection || e.Retry != sdk.RetryNo) && ctx.Err() == nil && r.begun &&
+	return (e.Code == sdk.CodeConnection || e.Retry != sdk.RetryNo) && ctx.Err() == nil && r.begun && !r.checked &&
 		(r.Task.Job.Follows() || r.store.Lasts()) && time.Since(r.progressed) < giveUpAfter
 }
 

@@ -30,7 +30,7 @@ type syncing struct {
 
 func (r *run) baseStream(ends *session.Ends) sdk.Stream {
 	c := r.Task.Changes
-	return sdk.Stream{Routes: ends.Routes, Options: c.Options, Task: r.Task.ID, Since: c.Since, Until: c.Until, Strict: r.Task.Job == task.Sync}
+	return sdk.Stream{Routes: ends.Routes, Options: c.Options, Task: r.Task.ID, Since: c.Since, Until: c.Until, Strict: r.Task.Job == task.Sync, Foreign: r.Task.Foreign()}
 }
 
 func (r *run) sync(ctx context.Context, ends *session.Ends) (err error) {
@@ -127,7 +127,7 @@ func (s *syncing) follow(ctx context.Context, goal string) (over bool, err error
 	if err := s.store.SetNote(ctx, noteFollowed, "yes"); err != nil {
 		return false, err
 	}
-	job := follow.Job{Ends: s.ends, Store: s.store, Stream: s.stream, Goal: goal}
+	job := follow.Job{Ends: s.ends, Store: s.store, Check: s.inline, Stream: s.stream, Goal: goal}
 	if s.chains != nil {
 		job.Chain = s.chains[0]
 	}

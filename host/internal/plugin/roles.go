@@ -75,6 +75,11 @@ func (in *Instance) PlanRead(ctx context.Context, req sdk.PlanRequest) (sdk.Read
 	if err == nil && len(plan.Chunks) == 0 {
 		err = in.broke("its plan for %s has no chunk", req.Table)
 	}
+	for _, at := range slices.Concat(append(plan.Unique, plan.Shape.Key)...) {
+		if at < 0 || at >= len(plan.Shape.Columns) {
+			err = in.broke("a key in its plan for %s names a column that is not there", req.Table)
+		}
+	}
 	return plan, err
 }
 

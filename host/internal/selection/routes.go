@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -159,4 +160,15 @@ func (s *Selection) Counterparts(target sdk.Listing) Counterparts {
 		}
 	}
 	return c
+}
+
+// Relabel returns a batch's buffer with its shapes routed. The batch needs a reset afterwards.
+func Relabel(batch *sdk.Batch, route func(*sdk.Shape) (*sdk.Shape, error)) ([]byte, error) {
+	var routeErr error
+	buf, err := batch.Relabel(func(from *sdk.Shape) *sdk.Shape {
+		to, err := route(from)
+		routeErr = cmp.Or(routeErr, err)
+		return cmp.Or(to, from)
+	})
+	return buf, cmp.Or(routeErr, err)
 }

@@ -172,6 +172,43 @@ func (s *Session) Helper(ctx context.Context, name string, role sdk.Role, use pl
 	return binding.Open(ctx)
 }
 
+// Checkers loads those of the task's further checkers that have a role. Each must have one that the task uses.
+func (s *Session) Checkers(ctx context.Context, role sdk.Role) (having []*plugin.Plugin, err error) {
+	for _, name := range s.Task.Checkers {
+		var needed []sdk.Role
+		if !s.Task.Check.Structures || !s.Task.Check.Rows {
+			needed = []sdk.Role{role}
+		}
+		p, err := s.Loader.Load(ctx, name, needed...)
+		if err == nil && !p.Has(sdk.RoleCheckRows) {
+			_, err = s.Loader.Load(ctx, name, sdk.RoleCheckStructure)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if p.Has(role) {
+			having = append(having, p)
+		}
+	}
+	return having, nil
+}
+
+// OpenCheckers opens the bundled checker for a role, and then the task's further ones.
+func (s *Session) OpenCheckers(ctx context.Context, first string, role sdk.Role) (opened []*plugin.Instance, err error) {
+	further, err := s.Checkers(ctx, role)
+	names := []string{first}
+	for _, p := range further {
+		names = append(names, p.Name)
+	}
+	for i := 0; err == nil && i < len(names); i++ {
+		var checker *plugin.Instance
+		if checker, err = s.Helper(ctx, names[i], role, plugin.Use{Label: "checker " + names[i]}); err == nil {
+			opened = append(opened, checker)
+		}
+	}
+	return opened, err
+}
+
 func sameFile(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/selection"
 	"github.com/caisson-dts/caisson/host/internal/transform"
 	"github.com/caisson-dts/caisson/sdk"
 	"github.com/caisson-dts/caisson/sdk/abi"
@@ -154,18 +155,7 @@ func (c *copier) fill(ctx context.Context, reader *plugin.Instance, bounds abi.B
 	l.rows = l.batch.Len()
 	c.progress.read.Add(int64(l.rows))
 	if l.renamed {
-		var routeErr error
-		l.buf, err = l.batch.Relabel(func(from *sdk.Shape) *sdk.Shape {
-			to, err := c.ends.RouteShape(from)
-			if err != nil {
-				routeErr = err
-				return from
-			}
-			return to
-		})
-		if routeErr != nil {
-			return false, routeErr
-		}
+		l.buf, err = selection.Relabel(&l.batch, c.ends.RouteShape)
 	}
 	if err != nil {
 		return false, err

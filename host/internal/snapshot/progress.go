@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"sync/atomic"
 	"time"
+
+	"github.com/caisson-dts/caisson/host/internal/logging"
 )
 
 const progressInterval = 10 * time.Second
@@ -16,20 +18,8 @@ type progress struct {
 
 // show logs a line now and then, until stop is called.
 func (p *progress) show(log *slog.Logger) (stop func()) {
-	ticker, done := time.NewTicker(progressInterval), make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-done:
-				return
-			case <-ticker.C:
-				read := p.read.Load()
-				log.Info(fmt.Sprintf("read %d of about %d rows, wrote %d", read, max(read, p.expected), p.written.Load()))
-			}
-		}
-	}()
-	return func() {
-		ticker.Stop()
-		close(done)
-	}
+	return logging.Every(progressInterval, func() {
+		read := p.read.Load()
+		log.Info(fmt.Sprintf("read %d of about %d rows, wrote %d", read, max(read, p.expected), p.written.Load()))
+	})
 }

@@ -12,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/caisson-dts/caisson/host/internal/checkpoint"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
@@ -102,55 +100,22 @@ func (c *copier) parallel(end *session.End, e task.Endpoint, asked int) int {
 	return min(n, cmp.Or(e.MaxConnections, n))
 }
 
-// begin opens the readers on one snapshot. They connect first, so that a lock is held briefly.
-func (c *copier) begin(ctx context.Context, reads []sdk.Selection) error {
-	c.readers = make([]*plugin.Instance, c.parallel(c.ends.Source, c.Task.Source, c.Task.Read.Parallel))
-	var err error
-	if c.readers[0], err = c.ends.Source.Take(ctx); err != nil {
-		return err
-	}
-	if err := c.eachJoiner(func(i int) (err error) {
-		c.readers[i], err = c.ends.Source.Open(ctx)
-		return err
-	}); err != nil {
-		return err
-	}
-	req := sdk.SnapshotRequest{Share: len(c.readers) > 1, Placed: c.Placed}
+// begin opens the readers on one snapshot.
+func (c *copier) begin(ctx context.Context, reads []sdk.Selection) (err error) {
+	req := sdk.SnapshotRequest{Placed: c.Placed}
 	for _, read := range reads {
 		req.Tables = append(req.Tables, read.Table)
 	}
-	snapshot, err := c.readers[0].BeginSnapshot(ctx, req)
-	if err != nil {
-		return err
-	}
-	if c.at = snapshot.Position; c.Placed && c.at.Order == "" {
+	c.readers, c.at, err = c.ends.Source.Readers(ctx, c.parallel(c.ends.Source, c.Task.Source, c.Task.Read.Parallel), req)
+	if err == nil && c.Placed && c.at.Order == "" {
 		return sdk.Errorf(sdk.CodeUnsupported, "the source did not say where in its log the snapshot lies, so changes cannot follow it")
 	}
-	if snapshot.Token == "" {
-		c.closeReaders(1)
-	}
-	if err := c.eachJoiner(func(i int) error {
-		_, err := c.readers[i].BeginSnapshot(ctx, sdk.SnapshotRequest{Join: snapshot.Token})
-		return err
-	}); err != nil {
-		return err
-	}
-	return c.readers[0].SealSnapshot(ctx)
-}
-
-func (c *copier) eachJoiner(do func(i int) error) error {
-	var group errgroup.Group
-	for i := 1; i < len(c.readers); i++ {
-		group.Go(func() error { return do(i) })
-	}
-	return group.Wait()
+	return err
 }
 
 func (c *copier) closeReaders(keep int) {
 	for ; len(c.readers) > keep; c.readers = c.readers[:len(c.readers)-1] {
-		if reader := c.readers[len(c.readers)-1]; reader != nil {
-			_ = reader.Close() // it only read
-		}
+		_ = c.readers[len(c.readers)-1].Close() // it only read
 	}
 }
 

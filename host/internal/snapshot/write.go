@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/caisson-dts/caisson/host/internal/convert"
 	"github.com/caisson-dts/caisson/host/internal/crash"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/session"
@@ -18,13 +19,14 @@ const maxAttempts = 4
 // writer is one connection to the target, made when it is first needed.
 type writer struct {
 	*copier
-	number   int
-	instance *plugin.Instance
+	number    int
+	instance  *plugin.Instance
+	converter *convert.Converter
 }
 
 // writeLoads writes until ready is closed. The first writer takes over the target's own instance.
 func (c *copier) writeLoads(ctx context.Context, number int, ready <-chan *load, free chan<- *load) error {
-	w := writer{copier: c, number: number}
+	w := writer{copier: c, number: number, converter: convert.New(c.Task, c.ends)}
 	defer w.close()
 	for l := range ready {
 		if err := l.awaitTurn(ctx); err != nil {
@@ -91,7 +93,11 @@ func (w *writer) try(ctx context.Context, l *load) (err error) {
 			return err
 		}
 	}
-	result, err := w.instance.Write(ctx, l.buf, l.rows, options)
+	rows, err := w.converter.Apply(ctx, l.buf, convert.Through(w.instance))
+	if err != nil {
+		return err
+	}
+	result, err := w.instance.Write(ctx, rows, l.rows, options)
 	switch {
 	case err == nil:
 		w.progress.written.Add(int64(result.Rows))

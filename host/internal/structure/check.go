@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/caisson-dts/caisson/host/internal/checklog"
 	"github.com/caisson-dts/caisson/host/internal/logging"
@@ -20,31 +19,8 @@ type record struct {
 	TargetSQL string `json:"dst_sql,omitempty"`
 }
 
-// Check compares the target's structures with the source's, and writes the check logs.
-// It is an error if nothing differs but something could not be compared.
-func Check(ctx context.Context, s *session.Session) (checklog.Counts, error) {
-	logs, err := checklog.Open(s.Task.Check, s.Stdout)
-	if err != nil {
-		return checklog.Counts{}, err
-	}
-	summary := checklog.NewSummary()
-	if err := logs.Finish(summary, check(ctx, s, logs, summary)); err != nil {
-		return summary.Counts, err
-	}
-	verdict := "consistent"
-	if !summary.Consistent {
-		verdict = "NOT consistent"
-	}
-	s.Log.Info(fmt.Sprintf("structures are %s: %d checked, %d missing, %d different, %d skipped; logs are in %s",
-		verdict, summary.Checked, summary.Miss, summary.Diff, summary.Skip, s.Task.Check.Dir))
-	if summary.Skip > 0 {
-		return summary.Counts, sdk.Errorf(sdk.CodeUnsupported, "%s could not be compared: %s; compare them by hand, and then name their kinds in [checker] ignore_kinds (--ignore-kind)",
-			logging.Count(summary.Skip, "object"), brief(summary.Skipped))
-	}
-	return summary.Counts, nil
-}
-
-func check(ctx context.Context, s *session.Session, logs *checklog.Logs, summary *checklog.Summary) error {
+// Check compares the target's structures with the source's, into the logs.
+func Check(ctx context.Context, s *session.Session, logs *checklog.Logs, summary *checklog.Summary) error {
 	c, err := newComparer(ctx, s, false)
 	if err != nil {
 		return err
@@ -112,10 +88,10 @@ func (c *comparer) report(e *entry, logs *checklog.Logs, summary *checklog.Summa
 	switch e.Outcome {
 	case sdk.Missing:
 		counts.Miss = 1
-		logs.Miss(line)
+		logs.Object(checklog.Miss, line)
 	case sdk.Different, sdk.Extra:
 		counts.Diff = 1
-		logs.Diff(line)
+		logs.Object(checklog.Diff, line)
 	case sdk.Same:
 	}
 	if e.Outcome != sdk.Same {
@@ -129,13 +105,4 @@ func (c *comparer) report(e *entry, logs *checklog.Logs, summary *checklog.Summa
 	default:
 		summary.Add(nil, counts)
 	}
-}
-
-// brief lists the first few keys.
-func brief(keys []string) string {
-	const most = 10
-	if len(keys) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(keys[:most], ", "), len(keys)-most)
-	}
-	return strings.Join(keys, ", ")
 }

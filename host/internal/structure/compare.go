@@ -47,6 +47,8 @@ type comparer struct {
 	source   *sdk.Catalog
 	// vacated are the target's names of schemas whose tables were all routed elsewhere.
 	vacated map[string]bool
+	// translation is nil between two ends of one engine.
+	translation *translation
 }
 
 // comparison has the source's objects by key, then those that only the target has.
@@ -57,27 +59,21 @@ type comparison struct {
 }
 
 func newComparer(ctx context.Context, s *session.Session, writes bool) (_ *comparer, err error) {
-	if from, to := s.Task.Source.Plugin, s.Task.Target.Plugin; from != to {
-		return nil, sdk.Errorf(sdk.CodeConfig, "structures cannot be taken from %s to %s; use one engine on both sides", from, to)
-	}
 	c := &comparer{Session: s}
 	s.Loader.Preload(ctx, "structcheck")
-	c.ends, err = s.Connect(ctx, session.Needs{
-		Source: []sdk.Role{sdk.RoleCatalog}, Target: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL}, Writes: writes,
-	})
-	if err != nil {
+	needs := session.Needs{Source: []sdk.Role{sdk.RoleCatalog}, Target: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL}, Writes: writes}
+	if s.Task.Foreign() {
+		needs.Source, needs.Target = []sdk.Role{sdk.RoleDescribeTables}, append(needs.Target, sdk.RoleTranslate, sdk.RoleDescribeTables)
+	}
+	if c.ends, err = s.Connect(ctx, needs); err != nil {
 		return nil, err
 	}
-	for _, name := range append([]string{"structcheck"}, s.Task.Checkers...) {
-		checker, err := s.Helper(ctx, name, sdk.RoleCheckStructure, plugin.Use{Label: "checker " + name})
-		if err != nil {
-			c.close()
-			return nil, err
-		}
-		c.checkers = append(c.checkers, checker)
+	if c.checkers, err = s.OpenCheckers(ctx, "structcheck", sdk.RoleCheckStructure); err != nil {
+		c.close()
+		return nil, err
 	}
 	c.groups = Groups(s.Task, c.ends)
-	if !slices.Contains(c.groups, sdk.GroupAccess) && !writes && s.Task.Filter.AllStructures() && !slices.Contains(s.Task.Check.IgnoreKinds, "rbac") && s.Task.Source.Path == "" {
+	if !slices.Contains(c.groups, sdk.GroupAccess) && !writes && s.Task.Filter.AllStructures() && !slices.Contains(s.Task.Check.IgnoreKinds, "rbac") && s.Task.Source.Path == "" && !s.Task.Foreign() {
 		s.Log.Info("owners and grants are not compared; [filter] do_structures takes them in with rbac")
 	}
 	return c, nil
@@ -87,6 +83,9 @@ func newComparer(ctx context.Context, s *session.Session, writes bool) (_ *compa
 func Groups(t *task.Task, ends *session.Ends) (groups []sdk.Group) {
 	superuser := ends.Source.Listing.Superuser && ends.Target.Listing.Superuser
 	for _, group := range allGroups {
+		if group == sdk.GroupAccess && t.Foreign() {
+			continue
+		}
 		if t.Filter.Structure(string(group)) && (group != sdk.GroupAccess || !t.Filter.AllStructures() || superuser) {
 			groups = append(groups, group)
 		}
@@ -105,9 +104,14 @@ func (c *comparer) close() {
 func (c *comparer) compare(ctx context.Context) (*comparison, error) {
 	counterparts := c.ends.Counterparts(c.ends.Target.Listing)
 	var target sdk.Catalog
-	group, groupCtx := errgroup.WithContext(ctx)
 	first := c.source == nil
-	if first {
+	if first && c.Task.Foreign() {
+		if err := c.translateSource(ctx, counterparts); err != nil {
+			return nil, err
+		}
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	if c.source == nil {
 		group.Go(func() error { return c.readSource(groupCtx) })
 	}
 	group.Go(func() (err error) {
@@ -118,13 +122,23 @@ func (c *comparer) compare(ctx context.Context) (*comparison, error) {
 		return nil, err
 	}
 	target.Objects = slices.DeleteFunc(target.Objects, func(o sdk.Object) bool { return isSchema(o) && c.vacated[o.ID.Schema] })
-	result := pair(*c.source, target, counterparts)
+	source := *c.source
+	if c.translation != nil {
+		var err error
+		if source, err = c.setAside(ctx, &target, counterparts); err != nil {
+			return nil, err
+		}
+	}
+	result := pair(source, target, counterparts)
 	for _, kind := range c.Task.Check.IgnoreKinds {
-		if first && kind != string(sdk.GroupAccess) && !result.has(kind) {
+		if first && c.Task.Job.OnlyChecks() && kind != string(sdk.GroupAccess) && !result.has(kind) {
 			c.Log.Warn("the ignored kind " + kind + " matches no object; a kind is the first word of a key, such as trigger")
 		}
 	}
 	result.overlook(c.Task.Check)
+	if !c.Task.Job.OnlyChecks() { // roles belong to the whole server, so others' are not a copy's to judge
+		result.entries = slices.DeleteFunc(result.entries, func(e *entry) bool { return e.group == sdk.GroupAccess && e.id.Schema == "" && e.Want == nil })
+	}
 	return result, c.judge(ctx, result.entries)
 }
 

@@ -48,8 +48,14 @@ func Copy(ctx context.Context, s *session.Session, part Part, lenient bool) (cre
 	if err != nil {
 		return nil, err
 	}
+	if c.translation != nil && !lenient {
+		for _, note := range c.translation.notes {
+			s.Log.Warn(note)
+		}
+		c.listLeft()
+	}
 	for _, id := range c.source.Unread {
-		if !isOneOf(id, s.Task.Check.IgnoreKinds) {
+		if !isOneOf(id, s.Task.Check.IgnoreKinds) && c.translation == nil {
 			s.Log.Warn("not copied, as the connector cannot read it: " + id.Key())
 		}
 	}
@@ -96,7 +102,7 @@ func (c *comparer) conflicts(result *comparison, lenient bool) (int, error) {
 		for i := range lines {
 			lines[i] = strings.TrimSpace(lines[i])
 		}
-		text := fmt.Sprintf("the target already has %s, with another definition (%s)", e.id.Key(), brief(lines[1:]))
+		text := fmt.Sprintf("the target already has %s, with another definition (%s)", e.id.Key(), logging.Brief(lines[1:]))
 		// People create the database beforehand, and tables state what they need of it.
 		// Roles belong to the whole server, and are not this task's to judge.
 		if !lenient && e.group != sdk.GroupDatabase && (e.group != sdk.GroupAccess || e.id.Schema != "") {

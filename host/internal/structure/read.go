@@ -75,16 +75,20 @@ func (c *comparer) followTables(objects []sdk.Object) []sdk.Object {
 
 func isSchema(o sdk.Object) bool { return o.Group == sdk.GroupDatabase && o.ID.Table == "" }
 
-func (c *comparer) readTarget(ctx context.Context, counterparts selection.Counterparts) (sdk.Catalog, error) {
-	landings := c.ends.Landings()
-	schemas := slices.AppendSeq(slices.Collect(maps.Keys(counterparts.Schemas)), maps.Keys(landings))
+func (c *comparer) targetScope(counterparts selection.Counterparts) sdk.Scope {
+	schemas := slices.AppendSeq(slices.Collect(maps.Keys(counterparts.Schemas)), maps.Keys(c.ends.Landings()))
 	slices.Sort(schemas)
-	catalog, err := c.ends.Target.ReadCatalog(ctx, sdk.Scope{
+	return sdk.Scope{
 		Schemas:  slices.Compact(schemas),
 		Tables:   slices.SortedFunc(maps.Keys(counterparts.Tables), selection.Compare),
 		Groups:   c.groups,
 		Optional: c.Task.Check.IgnoreKinds,
-	})
+	}
+}
+
+func (c *comparer) readTarget(ctx context.Context, counterparts selection.Counterparts) (sdk.Catalog, error) {
+	landings := c.ends.Landings()
+	catalog, err := c.ends.Target.ReadCatalog(ctx, c.targetScope(counterparts))
 	// Whatever else lives in a schema that a table is only sent to is none of this task's business.
 	foreign := func(id sdk.ObjectID) bool {
 		_, landing := landings[id.Schema]

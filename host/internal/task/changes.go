@@ -36,8 +36,9 @@ const (
 
 // Resume is [resumer].
 type Resume struct {
-	Type               ResumeType
-	Table              filter.Table
+	Type ResumeType
+	// Findings is where a check of changes keeps those that are open.
+	Table, Findings    filter.Table
 	Endpoint           Endpoint // for ResumeFromDB
 	LogDir, ConfigFile string
 	// Interval is the time between lines of position.log.
@@ -137,7 +138,8 @@ func (d *document) readResume(t *Task) (err error) {
 	if r.Table, err = d.tableName("[resumer] table_full_name"); err != nil {
 		return err
 	}
-	t.OwnTables = append(t.OwnTables, r.Table)
+	r.Findings = filter.Table{Schema: r.Table.Schema, Name: "apedts_unconsistent_rows"}
+	t.OwnTables = append(t.OwnTables, r.Table, r.Findings)
 	if r.Type == ResumeFromDB {
 		if r.Endpoint, err = d.endpoint("resumer"); err != nil {
 			return err

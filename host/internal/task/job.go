@@ -1,9 +1,17 @@
 package task
 
+import (
+	"cmp"
+	"time"
+)
+
 var jobs = map[[2]string]Job{
 	{"struct", "struct"}:          StructCopy,
 	{"struct", "check"}:           StructCheck,
 	{"snapshot", "write"}:         RowCopy,
+	{"snapshot", "check"}:         RowCheck,
+	{"check_log", "write"}:        Revise,
+	{"check_log", "check"}:        Review,
 	{"snapshot", "dummy"}:         RowDiscard,
 	{"cdc", "write"}:              Follow,
 	{"snapshot_and_cdc", "write"}: Sync,
@@ -15,9 +23,14 @@ func (j Job) Copies() bool { return j == RowCopy || j == RowDiscard || j == Sync
 // Follows reports whether the job follows changes.
 func (j Job) Follows() bool { return j == Follow || j == Sync }
 
-func (j Job) readsRows() bool { return j.Copies() || j.Follows() }
+// OnlyChecks reports whether the job is a check and nothing else.
+func (j Job) OnlyChecks() bool { return j == StructCheck || j == RowCheck || j == Review }
 
-const jobChoices = "extract_type struct goes with sink_type struct or check, snapshot with write or dummy, and cdc and snapshot_and_cdc with write"
+func (j Job) readsRows() bool { return j.Copies() || j.Follows() || j == RowCheck || j.fromLogs() }
+
+func (j Job) fromLogs() bool { return j == Revise || j == Review }
+
+const jobChoices = "extract_type struct goes with sink_type struct or check, snapshot with write, check or dummy, check_log with write or check, and cdc and snapshot_and_cdc with write"
 
 func (d *document) job() (Job, error) {
 	const extractKey, sinkKey = "[extractor] extract_type", "[sinker] sink_type"
@@ -27,30 +40,48 @@ func (d *document) job() (Job, error) {
 	case d.sections["precheck"] > 0:
 		return PrecheckOnly, nil
 	case extract == "":
-		return "", d.errorAt(extractKey, "is missing; set it to struct, snapshot, cdc or snapshot_and_cdc")
+		return "", d.errorAt(extractKey, "is missing; set it to struct, snapshot, cdc, snapshot_and_cdc or check_log")
 	case d.sections["sinker"] == 0:
 		return "", d.errorf(0, "[sinker]", "the section is missing; add it with the target's url, or with sink_type dummy")
-	case extract == "check_log":
-		return "", d.errorAt(extractKey, "revise and review from a check log are not available in this version; %s", jobChoices)
-	case extract == "snapshot" && sink == "check":
-		return "", d.errorAt(sinkKey, "the row check is not available in this version; %s", jobChoices)
 	case !exists:
 		return "", d.errorAt(sinkKey, "there is no job for %s with %s; %s", extract, sink, jobChoices)
-	case job.Copies() && d.sections["checker"] > 0:
-		return "", d.errorf(d.sections["checker"], "[checker]",
-			"on a snapshot this section asks for a row check, which is not available in this version; remove it to copy without one")
 	}
 	return job, nil
 }
 
 func (d *document) refuseUnimplemented(job Job) error {
 	for _, k := range keys {
-		if k.status == refused && (k.only == "" || k.only == job || k.only == Follow && job == Sync) && d.text(k.id()) != k.def {
+		if k.status == refused && (k.only == "" || k.only == job || k.only == Follow && job == Sync || k.only == StructCheck && job.OnlyChecks()) && d.text(k.id()) != k.def {
 			return d.errorAt(k.id(), "%s is not available in this version; remove the key", k.note)
 		}
 	}
 	if line := d.sections["metrics"]; line > 0 {
 		d.warn(d.errorf(line, "[metrics]", "serving metrics is not available in this version, so the section has no effect"))
+	}
+	return nil
+}
+
+// readChecks says what is checked, and refuses keys that would seem to ask for more.
+func (d *document) readChecks(t *Task) error {
+	const sample, inline, structures = "[checker] sample_percent", "[checker_cdc] is_enabled", "[checker] structures"
+	c := &t.Check
+	afterCopy := (t.Job == RowCopy || t.Job == Sync) && d.sections["checker"] > 0
+	c.Rows, c.Changes = t.Job == RowCheck || t.Job == Review || afterCopy && d.boolean("[checker] rows"), d.boolean(inline)
+	c.Structures = t.Job == StructCheck || d.boolean(structures)
+	c.SamplePercent, c.LogInterval = cmp.Or(d.number(sample), 100), time.Duration(d.number("[checker_cdc] check_log_interval_secs"))*time.Second
+	c.InputDir, c.FullRows, c.MatchFullRow = d.text("[extractor] check_log_dir"), d.boolean("[checker_output] output_full_row"), d.boolean("[checker_output] revise_match_full_row")
+	switch {
+	case t.Job == PrecheckOnly:
+	case d.has(sample) && (!t.Job.readsRows() || t.Job.fromLogs()):
+		return d.errorAt(sample, "a %s cannot be sampled; remove the key", t.Job)
+	case !d.boolean("[checker] rows") && !afterCopy:
+		return d.errorAt("[checker] rows", "applies only to the check after a copy; remove the key")
+	case c.Changes && !t.Job.Follows():
+		return d.errorAt(inline, "a %s follows no changes; remove the key", t.Job)
+	case d.boolean(structures) && t.Job != StructCheck && t.Job != RowCheck && !afterCopy:
+		return d.errorAt(structures, "a %s cannot check structures; remove the key", t.Job)
+	case t.Job.fromLogs() && c.InputDir == "":
+		return d.errorf(d.sections["extractor"], "[extractor] check_log_dir", "is missing; name the folder with the logs of a row check")
 	}
 	return nil
 }

@@ -86,6 +86,9 @@ func (d *document) task() (*Task, error) {
 		return nil, err
 	}
 	d.readSettings(t)
+	if err := cmp.Or(d.readChecks(t), d.readConvert(t)); err != nil {
+		return nil, err
+	}
 	if err := d.readChanges(t); err != nil {
 		return nil, err
 	}
@@ -126,7 +129,7 @@ func (d *document) readSelection(t *Task) error {
 		}
 	}
 	switch {
-	case t.Filter.Empty():
+	case t.Filter.Empty() && !t.Job.fromLogs():
 		return d.errorf(d.sections["filter"], "[filter]", "selects nothing; name schemas in do_dbs or tables in do_tbs, or take all with *")
 	case t.Job.Copies() && !t.Filter.Event("insert"):
 		return d.errorAt("[filter] do_events", "a snapshot is made of inserts, so it would read nothing; add insert")
@@ -155,7 +158,8 @@ func (d *document) readPlugins(t *Task) (err error) {
 		if err == nil {
 			err = d.refuseUnusedPlugins(t)
 		}
-	} else if t.Job == StructCheck {
+	}
+	if err == nil && t.Job != StructCopy {
 		t.Checkers, err = d.pluginNames("[checker] plugins")
 	}
 	return err

@@ -26,6 +26,9 @@ const (
 	Sync         Job = "row copy and change sync" // snapshot_and_cdc + write
 	PrecheckOnly Job = "precheck"                 // [precheck]
 	RowDiscard   Job = "read and discard"         // snapshot + dummy
+	RowCheck     Job = "row check"                // snapshot + check
+	Revise       Job = "revision"                 // check_log + write
+	Review       Job = "review"                   // check_log + check
 )
 
 // Task is a valid task file with its defaults filled in. Paths are as written,
@@ -48,6 +51,7 @@ type Task struct {
 	Read     Read
 	Write    Write
 	Check    Check
+	Convert  Convert
 	Changes  Changes
 	Resume   Resume
 	Precheck Precheck
@@ -83,6 +87,16 @@ type Write struct {
 
 // Check is [checker] and [checker_output].
 type Check struct {
+	// Structures and Rows say what is checked: as the job, after a copy, or at the cutover.
+	Structures, Rows bool
+	// Changes is set to check each change once it is applied, and LogInterval is then how often the logs are rewritten.
+	Changes       bool
+	LogInterval   time.Duration
+	SamplePercent int // 100 if unset
+	// InputDir has the logs that a revision or a review reads.
+	InputDir               string
+	FullRows, MatchFullRow bool
+
 	Rechecks          int
 	RecheckInterval   time.Duration
 	IgnoreColumnOrder bool
@@ -97,6 +111,9 @@ type Check struct {
 	FileSizeSet bool  // the task set check_log_file_size
 	StdoutOnly  bool  // [runtime] check_result_stdout_only
 }
+
+// Any reports whether structures or rows are checked.
+func (c Check) Any() bool { return c.Structures || c.Rows }
 
 // Runtime is [runtime].
 type Runtime struct {
