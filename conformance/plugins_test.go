@@ -138,6 +138,11 @@ func TestStructcheck(t *testing.T) {
 	certify(t, conformance.Subject{Path: harness.Module(t, "structcheck")}, "errors/wrong-password", "errors/no-secret")
 }
 
+func TestRowcheck(t *testing.T) {
+	t.Parallel()
+	certify(t, conformance.Subject{Path: harness.Module(t, "rowcheck")}, "errors/wrong-password", "errors/no-secret")
+}
+
 func TestLua(t *testing.T) {
 	for _, script := range []string{"", `seen = (seen or 0) + 1; if row_type == "insert" then after.seen = seen; after.label = tb end`} {
 		settings := map[string]json.RawMessage{"script": json.RawMessage(strconv.Quote(script))}

@@ -51,7 +51,7 @@ func (h *Host) run(ctx context.Context, t *task.Task, req request, r runner) (re
 	case job == task.PrecheckOnly:
 		err = migration.Precheck(ctx, s)
 	case job == task.StructCopy:
-		_, err = structure.Copy(ctx, s, structure.Everything, false)
+		_, err = structure.Copy(ctx, s, nil, structure.Everything, false)
 	case job.OnlyChecks():
 		result.Differs, err = check.Run(ctx, s)
 	case job == task.Revise:

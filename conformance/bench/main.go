@@ -25,6 +25,8 @@ type race struct {
 var races = []race{
 	{"copy postgres", servers.Postgres, 1.5, copyPostgres},
 	{"copy mysql", servers.MySQL, 1.5, copyMySQL},
+	{"copy across", servers.Postgres, 1.5, copyAcross},
+	{"rows mysql", servers.MySQL, 0.5, checkRows},
 	{"lua postgres", servers.Postgres, 1.5, copyThroughLua},
 	{"changes postgres", servers.Postgres, 1, catchUp},
 	{"changes mysql", servers.MySQL, 0.5, catchUp},

@@ -88,13 +88,17 @@ func (t *track) agree(query string) (func() error, error) { return t.agreeOn(que
 
 func (t *track) agreeOn(ofSource, query string) (func() error, error) {
 	want, err := t.source.Query(context.Background(), ofSource)
+	return t.targetGives(query, want), err
+}
+
+func (t *track) targetGives(query string, want [][]string) func() error {
 	return func() error {
 		got, err := t.target.Query(context.Background(), query)
 		if err == nil && fmt.Sprint(got) != fmt.Sprint(want) {
 			err = fmt.Errorf("the target has %v, and the source %v", got, want)
 		}
 		return err
-	}, err
+	}
 }
 
 // task has no TLS, and so neither have the peers.

@@ -18,9 +18,17 @@ func (c *connector) RenderRows(_ context.Context, rows *sdk.Batch, opts sdk.Rend
 	out.Unchecked = "SET foreign_key_checks = 0"
 	out.SQL, err = render.Rows(rows, opts, func(shape *sdk.Shape) (*render.Dialect, error) {
 		d, err := c.dialectOf(shape)
+		needsLax := false
+		d.Amend = func(statement string) string {
+			if needsLax {
+				statement, needsLax = c.withoutStrictMode(statement), false
+			}
+			return statement
+		}
 		d.Literal = func(at int, cell sdk.Cell) (string, error) {
 			column := &shape.Columns[at]
 			text := cellLiteral(column, cell)
+			needsLax = needsLax || text == "0" && column.Type == sdk.TypeText
 			if dependsOnSession(column, text, slices.Contains(shape.Key, at)) {
 				out.Settings = []string{clientSettings}
 			}
@@ -35,6 +43,15 @@ func (c *connector) RenderRows(_ context.Context, rows *sdk.Batch, opts sdk.Rend
 	return out, err
 }
 
+// withoutStrictMode lets one statement store an enum's error value, which no strict mode does.
+func (c *connector) withoutStrictMode(statement string) string {
+	const mode = "sql_mode='" + laxMode + "'"
+	if c.mariaDB {
+		return "SET STATEMENT " + mode + " FOR " + statement
+	}
+	return strings.Replace(statement, " ", " /*+ SET_VAR("+mode+") */ ", 1)
+}
+
 // dependsOnSession reports whether a charset, a time zone or an SQL mode could change a literal.
 func dependsOnSession(c *sdk.Column, literal string, inKey bool) bool {
 	dated := c.Type == sdk.TypeDate || c.Type == sdk.TypeTimestamp
@@ -47,7 +64,7 @@ func dependsOnSession(c *sdk.Column, literal string, inKey bool) bool {
 
 func (c *connector) dialectOf(shape *sdk.Shape) (*render.Dialect, error) {
 	name := quoteTable(shape.Table)
-	d := &render.Dialect{Table: name, Only: name, Quote: quoteName, One: func(condition string) string { return condition + " LIMIT 1" }}
+	d := &render.Dialect{Table: name, Only: name, EmptyLists: true, Quote: quoteName, One: func(condition string) string { return condition + " LIMIT 1" }}
 	d.Holds = func(at int, cell sdk.Cell, value string) string {
 		switch column := shape.Columns[at]; {
 		case column.Type == sdk.TypeJSON:

@@ -75,7 +75,7 @@ func (c *connector) describeTable(o *sdk.Object, left *design.Leftovers) (out sd
 // declaredColumn goes by what the declared type means to people. SQLite enforces no length.
 func declaredColumn(col *column) sdk.Column {
 	c, words := col.Column, tokenize(col.Native)
-	sizes, _ := words.group()
+	sizes, _ := words[min(1, len(words)):].group()
 	base := fold(words.at(0).text)
 	named, known := map[string]sdk.Type{
 		"bool": sdk.TypeBool, "boolean": sdk.TypeBool, "date": sdk.TypeDate, "time": sdk.TypeTime, "datetime": sdk.TypeTimestamp, "timestamp": sdk.TypeTimestamp,

@@ -77,7 +77,7 @@ func TestPageHasEveryName(t *testing.T) {
 	agree(t, "marks", found(`^\| (\d+) \|`, section(doc, "### Marks")), marks)
 	agree(t, "imports", found(firstCell, section(doc, "## Imports")), found(`^//go:wasmimport `+abi.HostModule+` (\w+)`, guest))
 	agree(t, "exports", found(firstCell, section(doc, "## Exports")), append(found(`^//go:wasmexport (\w+)`, guest), "memory", "_initialize"))
-	for _, word := range found(` (?:Group|Outcome|Retry|TLSUse|SettingType) = "(\w+)"`, source) {
+	for _, word := range found(` (?:Group|Outcome|Retry|TLSUse|SettingType|Oddity|DefaultKind) = "(\w+)"`, source) {
 		if !strings.Contains(doc, "`"+word+"`") {
 			t.Errorf("the page lacks the word %s", word)
 		}
@@ -92,6 +92,8 @@ func TestPageHasEveryField(t *testing.T) {
 		switch kind := typ.Kind(); {
 		case typ == reflect.TypeFor[json.RawMessage]():
 			return "JSON"
+		case typ == reflect.TypeFor[[]byte]():
+			return "base64"
 		case kind == reflect.Pointer:
 			return spell(typ.Elem())
 		case kind == reflect.Slice:
@@ -119,6 +121,7 @@ func TestPageHasEveryField(t *testing.T) {
 		abi.Pairs{}, abi.Renderings{}, abi.Statement{}, abi.BatchBounds{}, abi.Progress{}, abi.Verdicts{}, abi.Relations{}, abi.Counters{},
 		sdk.Stream{}, sdk.StreamStart{}, abi.ChangeBounds{}, sdk.ChangeProgress{}, sdk.Position{}, sdk.TendRequest{}, sdk.StreamHead{},
 		sdk.StateRef{}, abi.Entries{}, sdk.StateChange{}, abi.Locks{}, abi.Locked{}, sdk.PrecheckRequest{}, abi.Findings{},
+		abi.RowVerdicts{}, sdk.SpellRequest{}, sdk.RenderOptions{}, sdk.Statements{}, sdk.Design{}, sdk.Translation{},
 	} {
 		spell(reflect.TypeOf(head))
 	}

@@ -75,7 +75,10 @@ func TestMySQLFollowsAPromotedReplica(t *testing.T) {
 	flags := []string{"--task-id", servers.UniqueName()}
 	dir, stop := harness.NewDir(t), p.BankBusiness(t, 0)
 	run := dir.Start(p.URLs("migrate", append(flags, "--follow")...)...)
-	run.Await("lag")
+	// Until the stream has passed the snapshot, only the server that it was taken on will do.
+	run.Await("following changes")
+	p.From.Exec(t, "INSERT INTO notes VALUES (99, 'past')")
+	p.AwaitRows(t, run, "SELECT n FROM notes WHERE what = 'past'", "[[99]]")
 	interrupt(run).Want(0)
 	p.From.Exec(t, "INSERT INTO notes VALUES (0, 'unseen')")
 	stop()

@@ -18,6 +18,7 @@ func TestCommandLine(t *testing.T) {
 	dir.Run("run").Want(2, "caisson run --help")
 	dir.Run("--colour").Want(2, "--colour")
 	dir.Run("rnu").Want(2, "did you mean run?")
+	dir.Run("check", `mysql://app:se"cret@db/shop`).Want(2, `"mysql://..."`)
 	dir.Run("a.ini", "-c", "b.ini").Want(2, "once")
 	dir.Run("run", "absent.toml").Want(2, "absent.toml")
 	dir.Run("run", "broken.toml").Want(2, "broken.toml:2")

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,6 +36,17 @@ func (s *Store) SaveFindings(ctx context.Context, entries []sdk.StateEntry) erro
 		}
 	}
 	return nil
+}
+
+func (s *Store) forgetFindings(ctx context.Context) error {
+	if !s.Task.Check.Changes {
+		return nil
+	}
+	entries, err := s.LoadFindings(ctx)
+	for i := range entries {
+		entries[i].Data = ""
+	}
+	return cmp.Or(err, s.SaveFindings(ctx, entries))
 }
 
 func (s *Store) findingsRef() sdk.StateRef {

@@ -6,6 +6,7 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -136,7 +137,7 @@ func (s *Store) Reset(ctx context.Context) error {
 		all = append(all, sdk.StateEntry{Type: key.kind, Key: key.key})
 	}
 	s.mu.Unlock()
-	return s.save(ctx, all...)
+	return errors.Join(s.save(ctx, all...), s.forgetFindings(ctx))
 }
 
 func (s *Store) change(entries []sdk.StateEntry) sdk.StateChange {

@@ -117,7 +117,7 @@ func (s *syncing) cutOver(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.create(ctx, structure.Everything); err != nil {
+	if err := s.create(ctx, s.ends, structure.Everything); err != nil {
 		return err
 	}
 	if err := s.CarryCounters(ctx, s.ends); err != nil {
@@ -135,7 +135,7 @@ func (s *syncing) refuseBusySource(ctx context.Context) error {
 	if !s.asked {
 		return err
 	}
-	s.Cutover, s.asked = false, false
+	s.Cutover, s.asked, s.following = false, false, true
 	s.Log.Warn(err.Error())
 	if err := s.store.Tell(ctx, noteCutover, failedPrefix+err.Error()); err != nil {
 		return err

@@ -258,7 +258,7 @@ func (r *run) copyOnce(ctx context.Context, ends *session.Ends) error {
 	if len(before) > 0 && r.rows == 0 {
 		r.Log.Info("no row was left to copy; --init starts again")
 	}
-	if err := r.create(ctx, structure.Everything); err != nil {
+	if err := r.create(ctx, ends, structure.Everything); err != nil {
 		return err
 	}
 	if err := r.CarryCounters(ctx, ends); err != nil && sdk.AsError(err).Code == sdk.CodePermission {
@@ -304,7 +304,7 @@ func (r *run) createForRows(ctx context.Context, ends *session.Ends) error {
 	if err := r.precheck(ctx, ends); err != nil {
 		return err
 	}
-	created, err := structure.Copy(ctx, r.Session, structure.ForRows, r.store.Note(noteStructure) != "")
+	created, err := structure.Copy(ctx, r.Session, ends, structure.ForRows, r.store.Note(noteStructure) != "")
 	for _, name := range created {
 		err = errors.Join(err, r.store.ForgetTable(ctx, name))
 	}
@@ -314,11 +314,11 @@ func (r *run) createForRows(ctx context.Context, ends *session.Ends) error {
 	return r.store.SetNote(ctx, noteStructure, "begun")
 }
 
-func (r *run) create(ctx context.Context, part structure.Part) error {
+func (r *run) create(ctx context.Context, ends *session.Ends, part structure.Part) error {
 	if r.store.Note(noteStructure) == "" {
 		return nil
 	}
-	if _, err := structure.Copy(ctx, r.Session, part, true); err != nil {
+	if _, err := structure.Copy(ctx, r.Session, ends, part, true); err != nil {
 		return err
 	}
 	return r.store.SetNote(ctx, noteStructure, "done")

@@ -73,7 +73,7 @@ func (r *run) sync(ctx context.Context, ends *session.Ends) (err error) {
 func (s *syncing) finishStructure(ctx context.Context) (over bool, err error) {
 	const tries = 10
 	if !s.several || s.cascades {
-		return false, s.create(ctx, structure.ForChanges)
+		return false, s.create(ctx, s.ends, structure.ForChanges)
 	}
 	for try := 1; ; try++ {
 		head, err := s.ends.Source.TendStream(ctx, sdk.TendRequest{Stream: s.stream})
@@ -87,7 +87,7 @@ func (s *syncing) finishStructure(ctx context.Context) (over bool, err error) {
 		if over, err := s.follow(ctx, goal); over || err != nil {
 			return over, err
 		}
-		if err = s.create(ctx, structure.ForChanges); err == nil || try == tries || sdk.AsError(err).Code != sdk.CodeData {
+		if err = s.create(ctx, s.ends, structure.ForChanges); err == nil || try == tries || sdk.AsError(err).Code != sdk.CodeData {
 			return false, err
 		}
 	}

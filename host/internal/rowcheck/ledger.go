@@ -243,6 +243,9 @@ func (in *Inline) Verdict() (differs bool, err error) {
 	if in == nil {
 		return false, nil
 	}
+	if !in.restored {
+		return false, sdk.Errorf(sdk.CodeUnsupported, "the run ended before the check of changes had read its saved findings, so there is no verdict; run it again")
+	}
 	c := in.summary.Counts
 	in.Log.Info(fmt.Sprintf("changes: %d rows checked, %d missing, %d different, %d skipped; logs are in %s", c.Checked, c.Miss, c.Diff, c.Skip, in.Task.Check.Dir))
 	if c.Skip > 0 && !c.Differs() {

@@ -125,9 +125,10 @@ func (s *Selection) Vacated(schema string) bool {
 func (s *Selection) Counterparts(target sdk.Listing) Counterparts {
 	c := Counterparts{Schemas: map[string]string{}, Tables: map[sdk.TableName]sdk.TableName{}}
 	f, router := s.task.Filter, s.task.Router
+	// Engines differ in what a schema is, so between two the target's other schemas are not ours.
 	for _, schema := range target.Schemas {
 		sources := router.SourceSchemas(schema)
-		if at := slices.IndexFunc(sources, f.Schema); at >= 0 {
+		if at := slices.IndexFunc(sources, f.Schema); at >= 0 && !s.task.Foreign() {
 			c.Schemas[schema] = sources[at]
 		}
 	}
@@ -143,7 +144,9 @@ func (s *Selection) Counterparts(target sdk.Listing) Counterparts {
 			origins[n] = from
 			return true, false
 		}
-		origins[n] = n
+		if origins[n] = n; s.task.Foreign() && c.Schemas[n.Schema] == "" {
+			return false, false
+		}
 		for _, from := range router.SourceTables(n.Schema, n.Name) {
 			origins[n] = sdk.TableName(from)
 			if f.Table(from.Schema, from.Name) {

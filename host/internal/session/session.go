@@ -38,11 +38,16 @@ type End struct {
 	// Listing is zero for a target that cannot list.
 	Listing sdk.Listing
 	own     []filter.Table
+	shared  bool
 }
 
 // Close closes the instance, if the job has not taken it, and the binding.
 func (e *End) Close() {
 	if e == nil {
+		return
+	}
+	if e.shared {
+		e.shared = false
 		return
 	}
 	if e.Instance != nil {
@@ -51,10 +56,18 @@ func (e *End) Close() {
 	e.Binding.Close()
 }
 
+// share makes the next Close leave the end open.
+func (e *End) share() *End {
+	e.shared = true
+	return e
+}
+
 // Needs says what a job asks of the two ends. With no target roles, there is no target.
 type Needs struct {
 	Source, Target []sdk.Role
 	Writes         bool
+	// Beside are ends that stay open meanwhile. A file is locked by one end, so that end is shared.
+	Beside *Ends
 }
 
 // Ends are the two ends of a task, and what it takes from the source.
@@ -83,10 +96,14 @@ func (s *Session) Connect(ctx context.Context, needs Needs) (_ *Ends, err error)
 	if needs.Target != nil {
 		s.Loader.Preload(ctx, t.Target.Plugin)
 	}
-	if ends.Source, err = s.bind(ctx, "source", t.Source, false, append(needs.Source, sdk.RoleList)); err != nil {
+	if needs.Beside != nil && t.Source.Path != "" {
+		ends.Source = needs.Beside.Source.share()
+	} else if ends.Source, err = s.bind(ctx, "source", t.Source, false, append(needs.Source, sdk.RoleList)); err != nil {
 		return nil, err
 	}
-	if needs.Target != nil {
+	if needs.Beside != nil && t.Target.Path != "" {
+		ends.Target = needs.Beside.Target.share()
+	} else if needs.Target != nil {
 		if ends.Target, err = s.bind(ctx, "target", t.Target, needs.Writes, needs.Target); err != nil {
 			return nil, err
 		}
@@ -125,7 +142,7 @@ func (e *End) open(ctx context.Context) (err error) {
 	if e == nil {
 		return nil
 	}
-	if e.Instance, err = e.Open(ctx); err != nil || !e.Has(sdk.RoleList) {
+	if err = e.Ready(ctx); err != nil || !e.Has(sdk.RoleList) {
 		return err
 	}
 	return e.Relist(ctx)

@@ -21,7 +21,7 @@ type record struct {
 
 // Check compares the target's structures with the source's, into the logs.
 func Check(ctx context.Context, s *session.Session, logs *checklog.Logs, summary *checklog.Summary) error {
-	c, err := newComparer(ctx, s, false)
+	c, err := newComparer(ctx, s, false, nil)
 	if err != nil {
 		return err
 	}

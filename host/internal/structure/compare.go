@@ -58,10 +58,10 @@ type comparison struct {
 	unread []sdk.ObjectID
 }
 
-func newComparer(ctx context.Context, s *session.Session, writes bool) (_ *comparer, err error) {
+func newComparer(ctx context.Context, s *session.Session, writes bool, beside *session.Ends) (_ *comparer, err error) {
 	c := &comparer{Session: s}
 	s.Loader.Preload(ctx, "structcheck")
-	needs := session.Needs{Source: []sdk.Role{sdk.RoleCatalog}, Target: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL}, Writes: writes}
+	needs := session.Needs{Source: []sdk.Role{sdk.RoleCatalog}, Target: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL}, Writes: writes, Beside: beside}
 	if s.Task.Foreign() {
 		needs.Source, needs.Target = []sdk.Role{sdk.RoleDescribeTables}, append(needs.Target, sdk.RoleTranslate, sdk.RoleDescribeTables)
 	}

@@ -37,9 +37,9 @@ func (p Part) has(step statement) bool {
 
 // Copy creates the source's objects that the target lacks. It never alters or drops one, so it
 // can be run again after a failure. With lenient, one that differs is only a warning. It returns
-// the source's names of the tables that it created.
-func Copy(ctx context.Context, s *session.Session, part Part, lenient bool) (created []sdk.TableName, err error) {
-	c, err := newComparer(ctx, s, true)
+// the source's names of the tables that it created. beside are the ends that the caller has open, if any.
+func Copy(ctx context.Context, s *session.Session, beside *session.Ends, part Part, lenient bool) (created []sdk.TableName, err error) {
+	c, err := newComparer(ctx, s, true, beside)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,10 @@ type Dialect struct {
 	One func(condition string) string
 	// Overriding stands before VALUES.
 	Overriding string
+	// EmptyLists is set where a row of defaults is "() VALUES()".
+	EmptyLists bool
+	// Amend, if set, has the last word on each statement.
+	Amend func(statement string) string
 	// Restated are the columns that an update would change unless it set them.
 	Restated []int
 }
@@ -38,6 +42,9 @@ func Rows(rows *sdk.Batch, opts sdk.RenderOptions, dialectOf func(*sdk.Shape) (*
 		w := writing{Dialect: dialects[rows.Row().Shape], Row: rows.Row(), whole: opts.WholeRow}
 		if statements = append(statements, w.statement()); w.err != nil {
 			return nil, fmt.Errorf("row %s of %s: %w", w.KeyString(), w.Shape.Table, w.err)
+		}
+		if last := &statements[len(statements)-1]; w.Amend != nil {
+			*last = w.Amend(*last)
 		}
 	}
 	return statements, nil
@@ -81,6 +88,8 @@ func (w *writing) statement() string {
 		}
 	}
 	switch {
+	case w.Op == sdk.Insert && names == nil && !w.EmptyLists:
+		return "INSERT INTO " + w.Table + " DEFAULT VALUES"
 	case w.Op == sdk.Insert:
 		return "INSERT INTO " + w.Table + "(" + strings.Join(names, ",") + ")" + w.Overriding + " VALUES(" + strings.Join(values, ",") + ")"
 	case len(sets) == 0:

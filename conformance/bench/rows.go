@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os/exec"
+
+	"github.com/caisson-dts/caisson/conformance/internal/harness"
+	"github.com/caisson-dts/caisson/conformance/internal/servers"
+)
+
+// checkRows compares two equal tables. Each tool fails if it finds a difference.
+func checkRows(t *track) ([]runner, error) {
+	if _, err := exec.LookPath("pt-table-sync"); err != nil {
+		return nil, fmt.Errorf("%w; install percona-toolkit", err)
+	}
+	base, err := t.sysbench()
+	if err == nil {
+		_, _, err = base.as("", t.caisson(t.task().CopyRows())).lap()
+	}
+	peer := func() (usage, error) {
+		cmd := exec.CommandContext(context.Background(), "pt-table-sync", "--no-version-check", "--print", t.source.dsn()+",D="+database+",t=sbtest", t.target.dsn())
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return usage{}, fmt.Errorf("%w\n%.500s", err, output)
+		}
+		return usage{}, nil
+	}
+	return []runner{{name: "caisson", run: t.caisson(t.task().Job("snapshot", "check"))}, {name: "pt-table-sync --print", run: peer}},
+		errors.Join(err, t.target.exec("ANALYZE TABLE sbtest"))
+}
+
+// dsn is the server as Percona's tools name it.
+func (s side) dsn() string {
+	u, _ := url.Parse(s.URL(database)) // the harness made it
+	password, _ := u.User.Password()
+	return fmt.Sprintf("h=%s,P=%s,u=%s,p=%s", u.Hostname(), u.Port(), u.User.Username(), password)
+}
+
+// copyAcross fills one PostgreSQL table from MySQL, and from PostgreSQL.
+func copyAcross(t *track) (_ []runner, err error) {
+	base, err := t.sysbench()
+	if err != nil {
+		return nil, err
+	}
+	if t.beside, err = newTrack(servers.MySQL, t.rows); err != nil {
+		return nil, err
+	}
+	if _, err := t.beside.sysbench(); err != nil {
+		return nil, err
+	}
+	task := harness.Between(t.beside.source.URL(database), t.target.URL(database), `extractor.ssl_mode = "disable"`, `sinker.ssl_mode = "disable"`,
+		`filter.do_dbs = "`+database+`"`, `router.db_map = "`+database+`:public"`)
+	const digest = "SELECT count(*), sum(k), sum(length(c) + length(pad)) FROM sbtest"
+	want, err := t.beside.source.Query(context.Background(), digest)
+	across := base.as("caisson from MySQL", t.caisson(task.CopyRows()))
+	across.after = t.targetGives(digest, want)
+	return []runner{across, base.as("caisson from PostgreSQL", t.caisson(t.task().CopyRows()))}, err
+}
