@@ -60,7 +60,7 @@ func (c *connector) dialectOf(shape *sdk.Shape) (*render.Dialect, error) {
 	}
 	results, err := c.queries(`SELECT c.relkind = 'r' AND c.relhassubclass, EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attidentity = 'a')
 		FROM pg_class c WHERE c.oid = to_regclass(` + literal(name) + `)`)
-	if r := records(slices.Concat(results...)).first(); r != nil {
+	if r := slices.Concat(results...).first(); r != nil {
 		d.Only, d.Overriding = when(r.bool(0), "ONLY ")+name, when(r.bool(1), " OVERRIDING SYSTEM VALUE")
 	}
 	return d, err

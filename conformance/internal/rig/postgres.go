@@ -13,7 +13,7 @@ import (
 	"github.com/caisson-dts/caisson/conformance/internal/servers"
 )
 
-// Roles are the whole server's, so tests that share one leave them out.
+// PGNoRoles leaves roles out, as they belong to the whole server that tests share.
 const PGNoRoles = `filter.do_structures = "database,table,constraint,index,udt,udf"`
 
 // Fixture returns a file of this package's testdata.

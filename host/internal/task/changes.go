@@ -138,7 +138,7 @@ func (d *document) readResume(t *Task) (err error) {
 	if r.Table, err = d.tableName("[resumer] table_full_name"); err != nil {
 		return err
 	}
-	r.Findings = filter.Table{Schema: r.Table.Schema, Name: "apedts_unconsistent_rows"}
+	r.Findings = filter.Table{Schema: r.Table.Schema, Name: "apedts_unconsistent_rows"} //nolint:misspell // the name that ape-dts gives it
 	t.OwnTables = append(t.OwnTables, r.Table, r.Findings)
 	if r.Type == ResumeFromDB {
 		if r.Endpoint, err = d.endpoint("resumer"); err != nil {
