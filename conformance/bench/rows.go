@@ -21,7 +21,8 @@ func checkRows(t *track) ([]runner, error) {
 		_, _, err = base.as("", t.caisson(t.task().CopyRows())).lap()
 	}
 	peer := func() (usage, error) {
-		cmd := exec.CommandContext(context.Background(), "pt-table-sync", "--no-version-check", "--print", t.source.dsn()+",D="+database+",t=sbtest", t.target.dsn())
+		cmd := exec.CommandContext(context.Background(), "pt-table-sync", "--no-version-check", "--no-check-slave", "--print",
+			t.source.dsn()+",D="+database+",t=sbtest", t.target.dsn())
 		if output, err := cmd.CombinedOutput(); err != nil {
 			return usage{}, fmt.Errorf("%w\n%.500s", err, output)
 		}

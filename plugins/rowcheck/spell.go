@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -19,6 +20,8 @@ type rule struct {
 	// respells is unset where a Value has only one spelling, or both sides have the very same type.
 	respells bool
 	padded   bool
+	// width is set if only a text of just so many characters has padding, as a CHAR(n) has in another column.
+	width int
 	// narrow is set if either side is a 32-bit float.
 	narrow bool
 }
@@ -29,7 +32,9 @@ func newRule(source, target *sdk.Shape, at int, forTarget bool) rule {
 	if forTarget {
 		r.own = to
 	}
-	r.padded = r.own.Padded || from.Padded
+	if r.padded = r.own.Padded || from.Padded; !to.Padded {
+		r.width = from.Size
+	}
 	if r.as == sdk.TypeText && (from.Type == sdk.TypeJSON || from.Type == sdk.TypeBool) {
 		r.as = from.Type
 	}
@@ -53,7 +58,7 @@ func (r rule) spell(dst []byte, cell sdk.Cell) []byte {
 	if cell.Kind == sdk.Value && !r.respells {
 		return append(dst, data...)
 	}
-	if r.padded {
+	if r.padded && (r.width == 0 || utf8.RuneCount(data) == r.width) {
 		data = bytes.TrimRight(data, " ")
 	}
 	switch r.as {

@@ -90,7 +90,7 @@ func TestWhatIsNotTranslatedIsNeverConsistent(t *testing.T) {
 		p.From.Exec(t, `CREATE TABLE t (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), n int CHECK (n > 0), ok bool DEFAULT true, tags text[], span interval, doc jsonb, at timestamptz DEFAULT now());
 			INSERT INTO t (tags, span, doc, at) VALUES ('{"a b",NULL,"NULL"}', '1 mon', '{"n": 9007199254740993}', '2021-10-31 02:30:00+01');
 			CREATE VIEW v AS SELECT id FROM t; CREATE FUNCTION f() RETURNS int LANGUAGE sql AS 'SELECT 1'`)
-		dir.Run(p.URLs("migrate", "--in-process")...).Want(1, "view.public.v", "udf.public.f()", "check.public.t.t_n_check", "structures are NOT consistent", "rows are consistent")
+		dir.Run(p.URLs("migrate", "--in-process")...).Want(1, "view.public.v", "udf.public.f()", "check.public.t.t_n_check", "structures are NOT fully compared", "rows are consistent")
 		dir.Run(p.URLs("check", "--in-process", "--ignore-kind", "view", "--ignore-kind", "udf", "--ignore-kind", "check")...).Want(0)
 		rig.WantEqual(t, "rows", [][]string{{"1", "1 mon", `{"n": 9007199254740993}`, "2021-10-31 01:30:00.000000"}}, p.To.Rows(t, "SELECT ok, span, doc, at FROM t"))
 	}
@@ -110,4 +110,21 @@ func TestSQLiteMovesToEither(t *testing.T) {
 			to.Rows(t, "SELECT o.id, name, owes, coalesce(length(photo), 0) FROM users u JOIN orders o ON buyer = u.id ORDER BY 1"))
 		dir.Run(append([]string{"check", "--in-process"}, urls...)...).Want(3, "1 only in the target")
 	}
+}
+
+func TestSQLiteValuesKeepTheirKind(t *testing.T) {
+	for _, table := range []string{"v blob); INSERT INTO t VALUES (42, 5)", "v); INSERT INTO t VALUES (42, x'31')"} {
+		file, to := rig.SQLiteFile{T: t, Path: filepath.Join(t.TempDir(), "app.db")}, servers.Target(t, servers.Postgres).NewDatabase(t)
+		file.Exec("CREATE TABLE t (id integer PRIMARY KEY, " + table)
+		dir, args := harness.NewDir(t), []string{"migrate", "--in-process", "--from", "sqlite:" + file.Path, "--to", to.URL()}
+		dir.Run(args...).Want(1, "id=42", "--map-type")
+		dir.Run(append(args, "--map-type", "main.t.v="+to.Value(t, "SELECT data_type FROM information_schema.columns WHERE table_name = 't' AND column_name = 'v'"))...).Want(0)
+	}
+}
+
+func TestOnlyPaddingIsIgnored(t *testing.T) {
+	p := across(t, servers.MySQL, servers.Postgres)
+	p.From.Exec(t, "CREATE TABLE t (id int PRIMARY KEY, c char(3)); INSERT INTO t VALUES (1, 'a'), (2, 'a'), (3, 'a')")
+	p.To.Exec(t, "CREATE SCHEMA "+p.From.Name+"; CREATE TABLE t (id int PRIMARY KEY, c text); INSERT INTO t VALUES (1, 'a'), (2, 'a  '), (3, 'a      ')")
+	harness.NewDir(t).Run(p.URLs("check", "--in-process", "--rows-only")...).Want(3, "row id=3", "1 different")
 }

@@ -122,6 +122,7 @@ func TestAMaskedCopyIsVerified(t *testing.T) {
 		dir.Run(p.URLs("check", "--rows-only")...).Want(3)
 		p.To.Exec(t, "UPDATE t SET mail = 'secret' WHERE id = 107; DELETE FROM t WHERE id = 108")
 		dir.Run(p.URLs("check", "--lua", "s.lua")...).Want(3, "1 missing, 1 different, 0 only")
+		dir.Run(p.URLs("revise", "logs/check")...).Want(2, "made with transforms")
 		dir.Run(p.URLs("revise", "logs/check", "--lua", "s.lua")...).Want(0)
 		rig.WantEqual(t, "rows", [][]string{{"107", "u7", "2.50"}, {"108", "u8", "2.50"}}, p.To.Rows(t, "SELECT * FROM t WHERE id IN (107, 108) ORDER BY id"))
 	})
@@ -136,4 +137,19 @@ func TestACopyEndsWithItsCheck(t *testing.T) {
 		wantLogged(t, dir, "extra.log", "t 2")
 		wantLogged(t, dir, "miss.log")
 	})
+}
+
+func TestASliceNeverDeletesTheRest(t *testing.T) {
+	pg := rig.NewPGPair(t).Both(t, "CREATE TABLE t (id int PRIMARY KEY, part int); INSERT INTO t VALUES (1, 1), (2, 2), (3, 2)")
+	pg.To.Exec(t, "DELETE FROM t WHERE id = 1; UPDATE t SET part = 1 WHERE id = 3; INSERT INTO t VALUES (4, 1)")
+	p := rig.EnginePair{From: pg.From, To: pg.To, Task: pg.Task.With(`extractor.check_log_dir = "logs/check"`)}
+	dir, slice := harness.NewDir(t).Write("s.lua", ""), `filter.where_conditions = [{ db = "public", tb = "t", condition = "part = 1" }]`
+	for _, settings := range [][]string{{slice}, {slice, `processor.lua_code_file = "s.lua"`}} {
+		dir.Task(check(p, settings...)).Want(3, "no repair deletes them")
+		rig.WantEqual(t, "review.sql", "", dir.Log("review.sql"))
+		dir.Task(p.Task.With(settings...).Job("check_log", "write")).Want(1, "no repair deletes them")
+		rig.WantEqual(t, "rows", "4", p.To.Value(t, "SELECT count(*) FROM t"))
+	}
+	dir.Task(p.Task.With(`processor.lua_code_file = "s.lua"`).Job("check_log", "write")).Want(0)
+	p.WantSame(t, "t")
 }

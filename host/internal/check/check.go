@@ -59,8 +59,10 @@ func Run(ctx context.Context, s *session.Session) (differs bool, err error) {
 func announce(s *session.Session, summary *checklog.Summary, structures checklog.Counts) {
 	cfg := s.Task.Check
 	verdict := func(c checklog.Counts) string {
-		if c.Differs() || c.Skip > 0 {
+		if c.Differs() {
 			return "NOT consistent"
+		} else if c.Skip > 0 {
+			return "NOT fully compared"
 		}
 		return "consistent"
 	}

@@ -70,6 +70,8 @@ type Summary struct {
 	Review int `json:"review_count,omitempty"`
 	// Sample is the percentage of the rows that were compared, unless all were.
 	Sample int `json:"sample_percent,omitempty"`
+	// ShapedBy is what a revision from these logs must have too.
+	ShapedBy []string `json:"shaped_by,omitempty"`
 	// Structures is their share of the counts, if rows were checked too.
 	Structures *Counts `json:"structures,omitempty"`
 	// Skipped has the keys of what could not be compared.
@@ -88,7 +90,9 @@ func NewSummary() *Summary {
 }
 
 // CountRows makes it the summary of a row check, on so many percent of the rows or with 0 on all.
-func (s *Summary) CountRows(sample int) { s.Sample, s.ShownExtra = sample, &s.Extra }
+func (s *Summary) CountRows(sample int, shapedBy []string) {
+	s.Sample, s.ShapedBy, s.ShownExtra = sample, shapedBy, &s.Extra
+}
 
 // Add counts into the totals and, unless at is nil, into its table.
 func (s *Summary) Add(at *Location, counts Counts) {

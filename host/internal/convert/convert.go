@@ -3,6 +3,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -33,6 +34,7 @@ func Through(target *plugin.Instance) Lookup {
 // Converter is not safe for concurrent use. A nil Converter changes nothing.
 type Converter struct {
 	fates   map[sdk.Oddity]string
+	rules   []task.TypeRule
 	lacks   []sdk.Oddity
 	targets map[sdk.TableName][]sdk.Column
 	plans   map[*sdk.Shape]*plan
@@ -51,6 +53,8 @@ type step struct {
 	// to is the target's type, and element that of an array that becomes JSON.
 	to, element sdk.Type
 	oddities    []sdk.Oddity
+	// recasts is set if a number would become bytes, or bytes a text, and the task has not asked for it.
+	recasts bool
 }
 
 // New returns nil between two ends of one engine.
@@ -58,7 +62,7 @@ func New(t *task.Task, ends *session.Ends) *Converter {
 	if ends.Target == nil || !t.Foreign() {
 		return nil
 	}
-	return &Converter{fates: t.Convert.Fates, lacks: ends.Target.Binding.Info.Lacks, targets: map[sdk.TableName][]sdk.Column{}, plans: map[*sdk.Shape]*plan{}}
+	return &Converter{fates: t.Convert.Fates, rules: t.Convert.Types, lacks: ends.Target.Binding.Info.Lacks, targets: map[sdk.TableName][]sdk.Column{}, plans: map[*sdk.Shape]*plan{}}
 }
 
 func (c *Converter) plan(ctx context.Context, shape *sdk.Shape, lookup Lookup) (_ *plan, err error) {
@@ -87,11 +91,20 @@ func (c *Converter) plan(ctx context.Context, shape *sdk.Shape, lookup Lookup) (
 				s.oddities = append(s.oddities, oddity)
 			}
 		}
-		if len(s.oddities) > 0 || s.element != "" {
+		number := from.Type == sdk.TypeInt || from.Type == sdk.TypeFloat
+		s.recasts = (number && s.to == sdk.TypeBytes || from.Type == sdk.TypeBytes && s.to == sdk.TypeText) && !c.chosen(&from)
+		if len(s.oddities) > 0 || s.element != "" || s.recasts {
 			p.steps = append(p.steps, s)
 		}
 	}
 	return p, nil
+}
+
+// chosen reports whether a rule gives the column its type.
+func (c *Converter) chosen(column *sdk.Column) bool {
+	return slices.ContainsFunc(c.rules, func(r task.TypeRule) bool {
+		return r.Column == cmp.Or(column.Origin, column.Name) || r.From != "" && strings.HasPrefix(strings.ToLower(column.Native), strings.ToLower(r.From))
+	})
 }
 
 // Find returns the place of a column, as it is spelled or else in any letter case, or -1.
@@ -147,6 +160,9 @@ func (c *Converter) hasOddity() bool {
 	for c.in.Next() {
 		row := c.in.Row()
 		for _, s := range c.plans[row.Shape].steps {
+			if s.recasts {
+				return true
+			}
 			for _, oddity := range s.oddities {
 				if len(row.Before) > 0 && has(oddity, s.to, row.Before[s.at].Data) || len(row.After) > 0 && has(oddity, s.to, row.After[s.at].Data) {
 					return true
@@ -158,6 +174,10 @@ func (c *Converter) hasOddity() bool {
 }
 
 func (c *Converter) settle(row *sdk.Row, s step, cell sdk.Cell) (sdk.Cell, error) {
+	if from := &row.Shape.Columns[s.at]; s.recasts && cell.Kind == sdk.Value {
+		return cell, sdk.Errorf(sdk.CodeData, "row %s of %s: column %s has a value of the type %s, which the target would keep as %s; mend it in the source, or allow it by naming the column's type in [convert] types (--map-type)",
+			row.KeyString(), row.Shape.Table, from.Name, from.Type, s.to)
+	}
 	for _, oddity := range s.oddities {
 		if !has(oddity, s.to, cell.Data) || oddity == sdk.ArrayBounds && s.element == "" {
 			continue

@@ -223,7 +223,7 @@ func (in *Inline) writeLogs(ctx context.Context) error {
 	}
 	summary := checklog.NewSummary()
 	summary.Start = in.summary.Start
-	summary.CountRows(cfg.SamplePercent % 100)
+	summary.CountRows(cfg.SamplePercent%100, cfg.ShapedBy)
 	for at, counts := range in.counts {
 		summary.Add(&at, *counts)
 	}

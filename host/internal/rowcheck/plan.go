@@ -183,7 +183,7 @@ func (r *round) planPlain(ctx context.Context, feeds []*feed) error {
 		if err != nil {
 			return err
 		}
-		u.feeds = append(u.feeds, f)
+		u.feeds, u.partial = append(u.feeds, f), u.partial || f.partial()
 		u.offer(f.routed, 1, func(int) int64 { return 1 })
 	}
 	return nil
@@ -199,7 +199,7 @@ func (r *round) planTransformed(ctx context.Context, chain *transform.Chain, fee
 		if err != nil {
 			return err
 		}
-		u.feeds, u.at = append(u.feeds, f), checklog.Locate(f.Table, f.routed.Table)
+		u.feeds, u.partial, u.at = append(u.feeds, f), u.partial || f.partial(), checklog.Locate(f.Table, f.routed.Table)
 		for _, chunk := range f.Chunks {
 			err := reader.read(ctx, piece{feed: f, chunk: chunk}, func(buf []byte) (err error) {
 				if buf, err = chain.Apply(ctx, buf, &batch); err != nil {
@@ -238,7 +238,7 @@ func (r *round) noteOffers(ctx context.Context, batch *sdk.Batch, from *feed) er
 			return err
 		}
 		named := *shape
-		named.Origin = from.Table
+		named.Origin, u.partial = from.Table, u.partial || from.partial()
 		u.offer(&named, counts[shape][len(shape.Columns)], func(at int) int64 { return counts[shape][at] })
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/spill"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -100,6 +101,8 @@ func (p *repairer) place(f *finding, emit func(repair) error) error {
 	}
 	contested := slices.ContainsFunc(p.uniqueValues(f, f.want), func(value uint64) bool { return p.held[value] || len(p.held) == mostHeld })
 	switch {
+	case f.unsure():
+		return nil
 	case f.want == nil:
 		return wait(whyExtra)
 	case contested && f.have == nil:
@@ -111,6 +114,28 @@ func (p *repairer) place(f *finding, emit func(repair) error) error {
 		return wait(whyDependent)
 	}
 	return emit(repair{Row: p.mend(f), unchecked: u.cyclic})
+}
+
+// unsure reports whether the source may have this row of the target outside what was read.
+func (f *finding) unsure() bool { return f.want == nil && f.have.partial }
+
+// explainUnsure returns "" if there is no such finding.
+func (r *Result) explainUnsure() (text string, err error) {
+	if !slices.ContainsFunc(r.units, func(u *unit) bool { return u.partial }) {
+		return "", nil
+	}
+	count := 0
+	err = r.each(func(f *finding) error {
+		if f.unsure() {
+			count++
+		}
+		return nil
+	})
+	if count > 0 {
+		text = logging.Count(count, "row") + " of the target may be in the part of the source that where_conditions or an ignored partition leaves out, " +
+			"so no repair deletes them; revise without that filter to delete those that the source lacks"
+	}
+	return text, err
 }
 
 // uniqueValues hashes one side's values of the target's unique keys, less those that the finding

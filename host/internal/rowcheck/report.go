@@ -19,7 +19,7 @@ type findings func(visit func(*finding) error) error
 
 // Report writes what was found, and the SQL that repairs it.
 func (r *Result) Report(ctx context.Context, logs *checklog.Logs, summary *checklog.Summary) error {
-	summary.CountRows(r.sample)
+	summary.CountRows(r.sample, r.Task.Check.ShapedBy)
 	for _, u := range r.counted {
 		if u.at.Table != "" {
 			summary.Add(&u.at, checklog.Counts{Checked: u.checked.Load()})
@@ -36,6 +36,9 @@ func (r *Result) Report(ctx context.Context, logs *checklog.Logs, summary *check
 	})
 	if shown > mostShown {
 		r.Log.Info(fmt.Sprintf("and %d more", shown-mostShown))
+	}
+	if unsure, _ := r.explainUnsure(); unsure != "" { // its error would be that of logFindings
+		r.Log.Warn(unsure)
 	}
 	if err != nil || !r.Task.Check.ReviseSQL || shown == 0 {
 		return err

@@ -3,6 +3,7 @@ package rowcheck
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -44,6 +46,10 @@ func Revise(ctx context.Context, s *session.Session) (written int64, err error) 
 	defer r.Close()
 	if r.findings.Len() > 0 {
 		written, err = r.write(ctx)
+	}
+	unsure, unsureErr := r.explainUnsure()
+	if err = cmp.Or(err, unsureErr); err == nil && unsure != "" {
+		err = sdk.Errorf(sdk.CodeData, "wrote %s, but %s", logging.Count(written, "change"), unsure)
 	}
 	if err == nil {
 		s.Log.Info(fmt.Sprintf("revised %s; the others in %s need no change", logging.Count(r.findings.Len(), "row"), s.Task.Check.InputDir))
@@ -111,6 +117,7 @@ func (dir folder) prepare(s *session.Session) error {
 		checklog.Counts
 		Structures checklog.Counts `json:"structures"`
 		Error      string          `json:"error"`
+		ShapedBy   []string        `json:"shaped_by"`
 	}
 	text, err := os.ReadFile(filepath.Join(string(dir), checklog.SummaryFile))
 	switch found := func() int64 { return summary.Findings() - summary.Structures.Findings() }; {
@@ -121,6 +128,12 @@ func (dir folder) prepare(s *session.Session) error {
 		return sdk.Errorf(sdk.CodeData, "the check in %s did not finish (%s); run it again", dir, summary.Error)
 	case found() > count:
 		return sdk.Errorf(sdk.CodeData, "%s has lines for %d rows, and its summary counts %d findings; run the row check again, or remove %s to take just these", dir, count, found(), checklog.SummaryFile)
+	}
+	// Forgetting a mask would write the rows in the clear.
+	for _, what := range summary.ShapedBy {
+		if !slices.Contains(s.Task.Check.ShapedBy, what) {
+			return sdk.Errorf(sdk.CodeConfig, "the check in %s was made with %s, and this run has none; give the same, or run the check again without", dir, what)
+		}
 	}
 	return nil
 }

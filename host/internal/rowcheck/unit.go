@@ -18,6 +18,8 @@ type feed struct {
 	routed *sdk.Shape
 }
 
+func (f *feed) partial() bool { return f.Where != "" || len(f.SkipPartitions) > 0 }
+
 // unit is a table of the target, with all that the source sends to it.
 type unit struct {
 	number int
@@ -40,6 +42,9 @@ type unit struct {
 	spelled bool
 	// exhaustive is set if every pair goes to the checkers.
 	exhaustive bool
+	// partial is set if the task reads only some of the source's rows. One that seems to be only in
+	// the target may then be among the others.
+	partial bool
 
 	checked atomic.Int64
 	differs bool

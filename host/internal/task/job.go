@@ -70,6 +70,12 @@ func (d *document) readChecks(t *Task) error {
 	c.Structures = t.Job == StructCheck || d.boolean(structures)
 	c.SamplePercent, c.LogInterval = cmp.Or(d.number(sample), 100), time.Duration(d.number("[checker_cdc] check_log_interval_secs"))*time.Second
 	c.InputDir, c.FullRows, c.MatchFullRow = d.text("[extractor] check_log_dir"), d.boolean("[checker_output] output_full_row"), d.boolean("[checker_output] revise_match_full_row")
+	if d.has("[processor] lua_code_file") || d.has("[processor] plugins") {
+		c.ShapedBy = append(c.ShapedBy, "transforms")
+	}
+	if d.has("[filter] ignore_cols") {
+		c.ShapedBy = append(c.ShapedBy, "ignore_cols")
+	}
 	switch {
 	case t.Job == PrecheckOnly:
 	case d.has(sample) && (!t.Job.readsRows() || t.Job.fromLogs()):

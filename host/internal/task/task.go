@@ -96,6 +96,8 @@ type Check struct {
 	// InputDir has the logs that a revision or a review reads.
 	InputDir               string
 	FullRows, MatchFullRow bool
+	// ShapedBy names what keeps the source's values from the target: "transforms" and "ignore_cols".
+	ShapedBy []string
 
 	Rechecks          int
 	RecheckInterval   time.Duration
