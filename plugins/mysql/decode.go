@@ -142,11 +142,20 @@ func appendLatin1(dst, data []byte) []byte {
 
 func isASCII(data []byte) bool {
 	var all uint64
-	for ; len(data) >= 8; data = data[8:] {
-		all |= binary.LittleEndian.Uint64(data)
+	if len(data) < 8 {
+		for _, c := range data {
+			all |= uint64(c)
+		}
+		return all < 0x80
 	}
-	for _, c := range data {
-		all |= uint64(c)
+	// Each turn of a loop is dear in a guest, so words overlap rather than leave a tail of bytes.
+	all = binary.LittleEndian.Uint64(data[len(data)-8:])
+	for ; len(data) > 32; data = data[32:] {
+		w := (*[32]byte)(data)
+		all |= binary.LittleEndian.Uint64(w[:]) | binary.LittleEndian.Uint64(w[8:]) | binary.LittleEndian.Uint64(w[16:]) | binary.LittleEndian.Uint64(w[24:])
+	}
+	for ; len(data) > 8; data = data[8:] {
+		all |= binary.LittleEndian.Uint64(data)
 	}
 	return all&0x8080808080808080 == 0
 }
