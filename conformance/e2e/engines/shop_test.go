@@ -57,7 +57,7 @@ func wantSameValues(t *testing.T, mysql, postgres *servers.Database) {
 				forms = [2]string{"time_format(@, '%T.%f')", "to_char(@, 'HH24:MI:SS.US')"}
 			case typ == "float" || typ == "double":
 				forms = [2]string{"cast(@ AS double)", "@::float8"}
-			case typ == "json":
+			case typ == "json" || typ == "longtext": // as MariaDB calls it
 				forms[1] = "replace(@::text, '1' || repeat('0', 300), '1e300')"
 			}
 			ours = append(ours, strings.ReplaceAll(forms[0], "@", "`"+c[0]+"`"))
@@ -142,4 +142,11 @@ func TestAShopComesBackFromPostgres(t *testing.T) {
 	dir.Run(back.URLs("cutover")...).Want(0)
 	run.Wait().Want(0, "structures are consistent", "rows are consistent")
 	wantSameValues(t, back.To, back.From)
+}
+
+func TestAShopMovesFromMariaDB(t *testing.T) {
+	p := across(t, servers.MariaDB, servers.Postgres)
+	openShop(t, p.From)
+	harness.NewDir(t).Run(p.URLs("migrate", "--in-process")...).Want(0, "structures are consistent", "rows are consistent")
+	wantSameValues(t, p.From, p.To)
 }

@@ -128,3 +128,21 @@ func TestOnlyPaddingIsIgnored(t *testing.T) {
 	p.To.Exec(t, "CREATE SCHEMA "+p.From.Name+"; CREATE TABLE t (id int PRIMARY KEY, c text); INSERT INTO t VALUES (1, 'a'), (2, 'a  '), (3, 'a      ')")
 	harness.NewDir(t).Run(p.URLs("check", "--in-process", "--rows-only")...).Want(3, "row id=3", "1 different")
 }
+
+func TestGeneratedValuesAreCarriedOrRefused(t *testing.T) {
+	const table = "CREATE TABLE t (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED)"
+	p, dir := across(t, servers.MySQL, servers.Postgres), harness.NewDir(t)
+	p.From.Exec(t, table)
+	run := dir.Start(p.URLs("migrate", "--follow", "--in-process", "--ignore-kind", "generated")...)
+	run.Await("following changes")
+	p.From.Exec(t, "INSERT INTO t (id) VALUES (21)")
+	p.AwaitRows(t, run, "SELECT * FROM t", "[[21 42]]")
+	dir.Run(p.URLs("cutover", "--in-process")...).Want(0)
+	run.Wait().Want(0, "rows are consistent")
+
+	p = across(t, servers.Postgres, servers.MySQL)
+	p.From.Exec(t, table)
+	if result := dir.Run(p.URLs("migrate", "--follow", "--in-process")...); result.Code == 0 || !strings.Contains(result.Stderr, "twice") {
+		t.Errorf("want a refusal that names the column, got %s", result)
+	}
+}

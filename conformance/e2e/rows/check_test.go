@@ -85,6 +85,7 @@ func TestReviseAndReviewGoPastTheCaps(t *testing.T) {
 		dir.Run(p.URLs("revise", "logs/check")...).Want(0)
 		p.WantSame(t, "t")
 		dir.Run(p.URLs("check", "--review", "logs/check")...).Want(0)
+		dir.Write("logs/check/miss.log", `{"schema":"other","tb":"t","id_col_values":{"id":"1"}}`).Run(p.URLs("check", "--review", "logs/check")...).Want(1, "other.t")
 	})
 }
 

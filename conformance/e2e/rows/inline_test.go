@@ -37,7 +37,13 @@ func TestChangesAreCheckedAsTheyArrive(t *testing.T) {
 		p.To.Exec(t, "UPDATE t SET v = 13 WHERE id = 3")
 		run = p.Follow(t, dir, settings...)
 		harness.Eventually(t, "the finding is gone", func() bool { return strings.Contains(dir.Log("summary.log"), `"is_consistent":true`) })
+		p.From.Exec(t, "INSERT INTO t VALUES (5, 13)")
+		run.Await("1 open finding")
+		stop(run).Want(3)
+		wantLogged(t, dir, "diff.log", "t 5")
+
+		run = dir.Start("run", "--init", "task.toml")
+		harness.Eventually(t, "it is forgotten", func() bool { return strings.Contains(dir.Log("summary.log"), `"is_consistent":true`) })
 		stop(run).Want(0)
-		wantLogged(t, dir, "diff.log")
 	})
 }

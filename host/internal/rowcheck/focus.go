@@ -123,7 +123,7 @@ func (r *round) mark(ctx context.Context, rows *spill.Sorter) error {
 			s = target
 		}
 		if u == nil || !u.differs { // the table has left the source
-			r.passed++
+			r.stray = rec
 			return nil
 		}
 		marker, err := u.marker(rec, s, r.spool != nil)

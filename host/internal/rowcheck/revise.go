@@ -29,11 +29,7 @@ func Review(ctx context.Context, s *session.Session) (*Result, error) {
 	if err := in.prepare(s); err != nil {
 		return nil, err
 	}
-	result, err := compareUntilSame(ctx, s, in.lines)
-	if err == nil && result.passed > 0 {
-		s.Log.Warn("passed over " + logging.Count(result.passed, "line") + " about tables that the source no longer has")
-	}
-	return result, err
+	return compareUntilSame(ctx, s, in.lines)
 }
 
 // Revise makes those rows in the target what they now are in the source. It returns how many changes it wrote.

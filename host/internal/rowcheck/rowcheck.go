@@ -46,8 +46,8 @@ type round struct {
 
 	throttles    [2]*session.Throttle
 	targetTables map[sdk.TableName]bool
-	// passed counts the lines in focus whose table is gone.
-	passed int
+	// stray is a line in focus whose table is gone.
+	stray *record
 }
 
 // Result is what a check found. It holds connections and files until it is closed.
@@ -99,6 +99,11 @@ func compareUntilSame(ctx context.Context, s *session.Session, only lines) (*Res
 	result, err := compare(ctx, s, only)
 	if err != nil {
 		return nil, err
+	}
+	if result.stray != nil {
+		result.Close()
+		return nil, sdk.Errorf(sdk.CodeData, "the check logs have lines about %s.%s, and this task sends no such table to %s; give the URLs and routes that the check had, or run the whole check again",
+			result.stray.Schema, result.stray.Table, result.stray.target())
 	}
 	left := s.Task.Check.Rechecks
 	// A row that has left a condition's range in the target looks missing until it is read by key.
