@@ -19,6 +19,12 @@ func (t Task) With(settings ...string) Task { return append(t[:len(t):len(t)], s
 
 // Job returns the text of the task for an extract_type and a sink_type.
 func (t Task) Job(extract, sink string) string {
+	// A machine that runs many servers can stall for longer than the default.
+	for _, key := range []string{"extractor.connection_timeout_secs", "sinker.connection_timeout_secs"} {
+		if !strings.Contains(strings.Join(t, "\n"), key) {
+			t = t.With(key + " = 60")
+		}
+	}
 	return strings.Join(t.With(fmt.Sprintf("extractor.extract_type = %q", extract), fmt.Sprintf("sinker.sink_type = %q", sink)), "\n") + "\n"
 }
 
