@@ -46,6 +46,16 @@ type Info struct {
 	UnequalOnly bool `json:"unequal_only,omitempty"`
 	// Lacks are the values that a target has no room for, in columns of their own type.
 	Lacks []Oddity `json:"lacks,omitempty"`
+	// Types are those that a connector's columns can have; none stands for all. They include
+	// [TypeInt] and [TypeText]. The conformance kit tries each at its extremes.
+	Types []Type `json:"types,omitempty"`
+	// Schemaless is set for a target that takes any table and column, and has no defaults or sizes.
+	Schemaless bool `json:"schemaless,omitempty"`
+	// Appends is set for a target that records each change, as a log or a queue does, and applies
+	// none. It sees no conflict, and after a restart it may record a change twice.
+	Appends bool `json:"appends,omitempty"`
+	// ABIMinor is the minor version of the ABI that the plugin was written for. The SDK sets it.
+	ABIMinor int `json:"abi_minor,omitempty"`
 }
 
 // Role names one of the interfaces that an instance may implement.
@@ -69,6 +79,9 @@ const (
 	RoleRenderRows     Role = "render_rows"     // [RowRenderer]
 	RoleDescribeTables Role = "describe_tables" // [TableDescriber]
 	RoleTranslate      Role = "translate"       // [Translator]
+	RoleTestTables     Role = "test_tables"     // [TestTables]
+	RoleTestLoad       Role = "test_load"       // [TestLoader]
+	RoleTestDump       Role = "test_dump"       // [TestDumper]
 )
 
 // Wants lists the capabilities that a connector asks for. Transforms and checkers get none.

@@ -82,6 +82,9 @@ const (
 	Raw Kind = 5
 )
 
+// Given reports whether a cell of this kind says what its column holds, if only NULL.
+func (k Kind) Given() bool { return k != Absent && k != Unchanged }
+
 // KeyString names the row in a message, such as "id=7". Without a key it uses the first column.
 func (r *Row) KeyString() string {
 	image, key := r.Before, r.Shape.Key

@@ -115,7 +115,7 @@ var blanks = map[sdk.Type]string{
 
 func (m *masker) apply(do action, column *sdk.Column, cell sdk.Cell) (sdk.Cell, error) {
 	switch {
-	case do == keep || cell.Kind == sdk.Null || cell.Kind == sdk.Absent || cell.Kind == sdk.Unchanged:
+	case do == keep || cell.Kind == sdk.Null || !cell.Kind.Given():
 		return cell, nil
 	case do == nullify:
 		return sdk.Cell{Kind: sdk.Null}, nil

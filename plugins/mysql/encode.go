@@ -34,8 +34,6 @@ func bind(shape *sdk.Shape, at int, to *column) binding {
 	return b
 }
 
-func given(kind sdk.Kind) bool { return kind != sdk.Absent && kind != sdk.Unchanged }
-
 // text returns the string from which the server will store exactly the cell's value. The cell
 // is given and not NULL. An error completes "the value ...".
 func (b *binding) text(cell sdk.Cell) ([]byte, error) {

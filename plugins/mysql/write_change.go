@@ -39,7 +39,7 @@ func (w *writer) update(r *row, match []byte) (err error) {
 		switch {
 		case c.Generated:
 			continue
-		case bound && given(r.after[at].Kind):
+		case bound && r.after[at].Kind.Given():
 			b := &r.bindings[at]
 			if sql, err = b.appendValue(append(sql, name+" = "...), r.after[at]); err != nil {
 				return r.badValue(b, err)
@@ -68,7 +68,7 @@ func (w *writer) update(r *row, match []byte) (err error) {
 // holds reports whether the image has a value other than NULL for each column of the key.
 func (r *row) holds(key *index, image []sdk.Cell) bool {
 	for _, part := range key.parts {
-		if at, ok := r.places[part.column]; !ok || !given(image[at].Kind) || image[at].Kind == sdk.Null {
+		if at, ok := r.places[part.column]; !ok || !image[at].Kind.Given() || image[at].Kind == sdk.Null {
 			return false
 		}
 	}
@@ -98,7 +98,7 @@ func (r *row) locator() ([]byte, error) {
 	var all index
 	for at, cell := range r.before {
 		switch to := r.bindings[at].to; {
-		case !given(cell.Kind):
+		case !cell.Kind.Given():
 		case to == nil:
 			return nil, missingColumn(r.layout, at)
 		case !to.Generated:

@@ -159,7 +159,7 @@ func appendTuple(sql []byte, r *row, columns []*column) (_ []byte, invalid int, 
 		}
 		at, ok := r.places[c]
 		switch {
-		case ok && given(r.after[at].Kind):
+		case ok && r.after[at].Kind.Given():
 			b := &r.bindings[at]
 			if sql, err = b.appendValue(sql, r.after[at]); err != nil {
 				return nil, 0, r.badValue(b, err)

@@ -124,7 +124,7 @@ func appendLines(data []byte, rows []row, places []int) (_ []byte, ok bool, err 
 				}
 				data = append(data, "\\N\t"...)
 				continue
-			case cell.Kind == sdk.Raw, !given(cell.Kind), b.invalidEnum(cell):
+			case cell.Kind == sdk.Raw, !cell.Kind.Given(), b.invalidEnum(cell):
 				return nil, false, nil
 			default:
 				if text, err = b.text(cell); err != nil {

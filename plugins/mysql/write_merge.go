@@ -145,7 +145,7 @@ func (m merging) Update(key []int, rows []merge.Row) (found int, err error) {
 	l := m.rows[rows[0].Number].layout
 	var cells []int
 	for at, b := range l.bindings {
-		if b.to != nil && !b.to.Generated && given(rows[0].After[at].Kind) && !slices.Contains(key, at) {
+		if b.to != nil && !b.to.Generated && rows[0].After[at].Kind.Given() && !slices.Contains(key, at) {
 			cells = append(cells, at)
 		}
 	}

@@ -154,7 +154,7 @@ func (l *layout) update(row *sdk.Row) (string, error) {
 	var sets, kept []string
 	for _, i := range l.order {
 		cell, to := row.After[i], l.cells[i].to
-		if cell.Kind == sdk.Absent || cell.Kind == sdk.Unchanged {
+		if !cell.Kind.Given() {
 			continue
 		}
 		value, err := l.literal(i, cell)

@@ -154,7 +154,7 @@ func (l *layout) literal(i int, cell sdk.Cell) (string, error) {
 func (l *layout) covers(k key, image []sdk.Cell) bool {
 	for _, at := range k.columns {
 		i := l.places[at]
-		if i < 0 || image[i].Kind == sdk.Null || image[i].Kind == sdk.Absent || image[i].Kind == sdk.Unchanged {
+		if i < 0 || image[i].Kind == sdk.Null || !image[i].Kind.Given() {
 			return false
 		}
 	}

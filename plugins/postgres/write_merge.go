@@ -139,7 +139,7 @@ func (m merging) Update(key []int, rows []merge.Row) (int, error) {
 		}
 	}
 	for _, i := range list.order {
-		if !merge.Given(rows[0].After[i].Kind) || slices.Contains(key, i) {
+		if !rows[0].After[i].Kind.Given() || slices.Contains(key, i) {
 			continue
 		}
 		value, err := list.add(i, true)

@@ -60,7 +60,7 @@ func (c *checker) CheckRows(_ context.Context, pairs *sdk.Batch, _ []sdk.RowVerd
 
 func (c *checker) equal(source, target *sdk.Shape, at int, want, have sdk.Cell) bool {
 	switch {
-	case want.Kind == sdk.Absent || want.Kind == sdk.Unchanged:
+	case !want.Kind.Given():
 		return true
 	case want.Kind == sdk.Raw || have.Kind == sdk.Raw:
 		from, to := &source.Columns[at], &target.Columns[at]

@@ -5,6 +5,9 @@
 package sqlite
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/vfs"
 
@@ -23,8 +26,12 @@ func Plugin() sdk.Plugin {
 			Name:    engine,
 			Version: "0.1.0",
 			Summary: "SQLite files",
-			Roles:   []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleRenderRows, sdk.RoleDescribeTables},
-			Wants:   sdk.Wants{File: true, FileSuffixes: []string{"-journal", "-wal", scratchSuffix}},
+			Roles: []sdk.Role{
+				sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleRenderRows,
+				sdk.RoleDescribeTables, sdk.RoleTestTables,
+			},
+			Types: slices.Sorted(maps.Keys(storageClasses)),
+			Wants: sdk.Wants{File: true, FileSuffixes: []string{"-journal", "-wal", scratchSuffix}},
 		},
 		Open: open,
 	}
@@ -51,6 +58,7 @@ var (
 	_ sdk.CounterKeeper  = (*connector)(nil)
 	_ sdk.RowRenderer    = (*connector)(nil)
 	_ sdk.TableDescriber = (*connector)(nil)
+	_ sdk.TestTables     = (*connector)(nil)
 )
 
 func (c *connector) Close() error {

@@ -98,8 +98,6 @@ func (w *writer) change(row *sdk.Row) error {
 	return err
 }
 
-func given(cell sdk.Cell) bool { return cell.Kind != sdk.Absent && cell.Kind != sdk.Unchanged }
-
 // find returns a condition that holds for at most one row: the one in row.Before.
 func (w *writer) find(row *sdk.Row) (string, error) {
 	k := w.identity()
@@ -107,7 +105,7 @@ func (w *writer) find(row *sdk.Row) (string, error) {
 	var conditions []string
 	for n, col := range k.columns {
 		i := slices.Index(w.targets, col)
-		if i < 0 || !given(row.Before[i]) {
+		if i < 0 || !row.Before[i].Kind.Given() {
 			return "", sdk.Errorf(sdk.CodeData, "the change does not give the target's key column %s", col.Name)
 		}
 		if err := w.add(row.Shape, i, row.Before[i]); err != nil {
@@ -121,7 +119,7 @@ func (w *writer) find(row *sdk.Row) (string, error) {
 		return strings.Join(conditions, " AND "), nil
 	}
 	for i, cell := range row.Before {
-		if !given(cell) || w.targets[i] != nil && w.targets[i].Generated {
+		if !cell.Kind.Given() || w.targets[i] != nil && w.targets[i].Generated {
 			continue
 		}
 		if err := w.add(row.Shape, i, cell); err != nil {

@@ -7,6 +7,9 @@ import "github.com/caisson-dts/caisson/sdk"
 // Major is the version in the name of the marker export. Within it, things are only added.
 const Major = 1
 
+// Minor counts the releases that have added something since.
+const Minor = 0
+
 // The names that a module exports, and the module that it imports from.
 const (
 	MarkerPrefix = "caisson_abi_v"
@@ -54,6 +57,10 @@ const (
 	OpRenderRows      Op = "rows.render"        // sdk.RenderOptions and a batch → sdk.Statements
 	OpDescribeTables  Op = "tables.describe"    // sdk.Scope → sdk.Design
 	OpTranslate       Op = "tables.translate"   // sdk.Design → sdk.Translation
+	OpMakeTestTable   Op = "test.make"          // sdk.TableDesign → none
+	OpDropTestTable   Op = "test.drop"          // sdk.TableName → none
+	OpLoadTestRows    Op = "test.load"          // a batch → none
+	OpDumpTestRows    Op = "test.dump"          // sdk.Shape → a batch
 )
 
 // Message is a call's arguments, or its reply.

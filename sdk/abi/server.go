@@ -29,7 +29,9 @@ func NewServer(plugin sdk.Plugin, host sdk.Host) *Server {
 func (s *Server) Call(ctx context.Context, op Op, req Message) (Message, error) {
 	switch op {
 	case OpDescribe:
-		return reply(s.plugin.Info, nil)
+		info := s.plugin.Info
+		info.ABIMinor = Minor
+		return reply(info, nil)
 	case OpOpen:
 		return Message{}, s.open(ctx, req)
 	case OpClose:
@@ -145,6 +147,26 @@ func (s *Server) callForChecks(ctx context.Context, op Op, req Message) (Message
 			s.out.Reset(0, 0)
 			return none{}, r.SpellRows(ctx, in, how, &s.out)
 		})))
+	default:
+		return s.callForTests(ctx, op, req)
+	}
+}
+
+func (s *Server) callForTests(ctx context.Context, op Op, req Message) (Message, error) {
+	switch op {
+	case OpMakeTestTable:
+		return serve(ctx, s, req, silent(sdk.TestTables.MakeTestTable))
+	case OpDropTestTable:
+		return serve(ctx, s, req, silent(sdk.TestTables.DropTestTable))
+	case OpLoadTestRows:
+		return serve(ctx, s, req, onBatch(s, req.Body, func(r sdk.TestLoader, ctx context.Context, rows *sdk.Batch, _ none) (none, error) {
+			return none{}, r.LoadTestRows(ctx, rows)
+		}))
+	case OpDumpTestRows:
+		return s.withBatch(serve(ctx, s, req, func(r sdk.TestDumper, ctx context.Context, shape sdk.Shape) (none, error) {
+			s.out.Reset(0, 0)
+			return none{}, r.DumpTestRows(ctx, &shape, &s.out)
+		}))
 	default:
 		return Message{}, sdk.Errorf(sdk.CodeUnsupported, "the call %q is unknown", op)
 	}

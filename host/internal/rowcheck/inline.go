@@ -126,7 +126,7 @@ func (in *Inline) expect(v *view, change *sdk.Row) {
 	}
 	after := slices.Clone(change.After)
 	for _, at := range v.key {
-		if i := v.places[at]; i >= 0 && !given(after[i]) && len(change.Before) > 0 {
+		if i := v.places[at]; i >= 0 && !after[i].Kind.Given() && len(change.Before) > 0 {
 			after[i] = change.Before[i]
 		}
 	}
@@ -135,8 +135,6 @@ func (in *Inline) expect(v *view, change *sdk.Row) {
 	}
 	in.put(v, after, old)
 }
-
-func given(cell sdk.Cell) bool { return cell.Kind != sdk.Absent && cell.Kind != sdk.Unchanged }
 
 // put expects a row, with what it does not give taken from base; or with no base, that it is gone.
 // It returns what was expected of that key before.
@@ -165,7 +163,7 @@ func (in *Inline) put(v *view, cells []sdk.Cell, base *expectation) (old *expect
 		}
 	}
 	for at := range e.cells {
-		if base != nil && base.row != nil && !base.deleted && !given(e.cells[at]) {
+		if base != nil && base.row != nil && !base.deleted && !e.cells[at].Kind.Given() {
 			e.cells[at] = base.cells[at]
 		}
 	}

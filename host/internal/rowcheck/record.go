@@ -95,7 +95,7 @@ func (r *row) binary(at int) bool {
 func (r *row) text(at int, inHex bool) *string {
 	cell, text := r.cells[at], string(r.cells[at].Data)
 	switch typ := r.laid.Columns[at].Type; {
-	case cell.Kind == sdk.Null || cell.Kind == sdk.Absent || cell.Kind == sdk.Unchanged:
+	case cell.Kind == sdk.Null || !cell.Kind.Given():
 		return nil
 	case inHex:
 		text = hex.EncodeToString(cell.Data)
@@ -120,7 +120,7 @@ func (r *row) full() map[string]json.RawMessage {
 		text, typ := r.text(at, false), r.laid.Columns[at].Type
 		var value []byte
 		switch {
-		case cell.Kind == sdk.Absent || cell.Kind == sdk.Unchanged:
+		case !cell.Kind.Given():
 			continue
 		case text != nil && r.binary(at):
 			value = append(value, '[')

@@ -6,13 +6,10 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-// Given reports whether a cell says what its column holds.
-func Given(kind sdk.Kind) bool { return kind != sdk.Absent && kind != sdk.Unchanged }
-
 // Alters reports whether an update may change the value of a cell.
 func Alters(update *sdk.Row, at int) bool {
 	before, after := &update.Before[at], &update.After[at]
-	return Given(after.Kind) && (before.Kind != after.Kind || !bytes.Equal(before.Data, after.Data))
+	return after.Kind.Given() && (before.Kind != after.Kind || !bytes.Equal(before.Data, after.Data))
 }
 
 // Exact reports whether values of from that differ in their bytes are also distinct in to, letter

@@ -76,7 +76,7 @@ func (f *folder) spell(key []int, image, older []sdk.Cell) (ok bool) {
 	f.name = f.name[:0]
 	for _, at := range key {
 		cell := &image[at]
-		if !Given(cell.Kind) {
+		if !cell.Kind.Given() {
 			cell = &older[at]
 		}
 		if cell.Kind != sdk.Value {
@@ -131,7 +131,7 @@ func (f *folder) add(row *Row) bool {
 func (l *life) overlay(image []sdk.Cell) {
 	whole := true
 	for i := range image {
-		whole = whole && Given(image[i].Kind)
+		whole = whole && image[i].Kind.Given()
 	}
 	if whole {
 		l.after, l.copied = image, false
@@ -141,7 +141,7 @@ func (l *life) overlay(image []sdk.Cell) {
 		l.after, l.copied = slices.Clone(l.after), true
 	}
 	for i := range image {
-		if Given(image[i].Kind) {
+		if image[i].Kind.Given() {
 			l.after[i] = image[i]
 		}
 	}
@@ -167,7 +167,7 @@ func (f *folder) watch(l *life, row *Row) bool {
 		key := f.keys[k+1].Cells
 		null, gives := false, l.first.Op == sdk.Insert
 		for _, at := range key {
-			null, gives = null || l.after[at].Kind == sdk.Null, gives || Given(l.after[at].Kind)
+			null, gives = null || l.after[at].Kind == sdk.Null, gives || l.after[at].Kind.Given()
 		}
 		if null || !gives {
 			continue
@@ -207,7 +207,7 @@ func (f *folder) effect() *effect {
 		default:
 			f.name = f.name[:0]
 			for at := range l.after {
-				if !Given(l.after[at].Kind) {
+				if !l.after[at].Kind.Given() {
 					f.name = append(f.name, byte(at), byte(at>>8))
 				}
 			}

@@ -57,8 +57,6 @@ type writing struct {
 	err   error
 }
 
-func given(cell sdk.Cell) bool { return cell.Kind != sdk.Absent && cell.Kind != sdk.Unchanged }
-
 func (w *writing) name(at int) string { return w.Quote(w.Shape.Columns[at].Name) }
 
 func (w *writing) literal(at int, cell sdk.Cell) string {
@@ -78,7 +76,7 @@ func (w *writing) statement() string {
 	}
 	var names, values, sets []string
 	for i, cell := range w.After {
-		if !given(cell) || w.Shape.Columns[i].Generated {
+		if !cell.Kind.Given() || w.Shape.Columns[i].Generated {
 			continue
 		}
 		if w.Op == sdk.Insert {
@@ -99,11 +97,11 @@ func (w *writing) statement() string {
 }
 
 func (w *writing) where() string {
-	keyed := len(w.Shape.Key) > 0 && !slices.ContainsFunc(w.Shape.Key, func(at int) bool { return w.Before[at].Kind == sdk.Null || !given(w.Before[at]) })
+	keyed := len(w.Shape.Key) > 0 && !slices.ContainsFunc(w.Shape.Key, func(at int) bool { return w.Before[at].Kind == sdk.Null || !w.Before[at].Kind.Given() })
 	var conditions []string
 	for i, cell := range w.Before {
 		switch {
-		case !given(cell) || keyed && !w.whole && !slices.Contains(w.Shape.Key, i):
+		case !cell.Kind.Given() || keyed && !w.whole && !slices.Contains(w.Shape.Key, i):
 		case cell.Kind == sdk.Null:
 			conditions = append(conditions, w.name(i)+" IS NULL")
 		case keyed && slices.Contains(w.Shape.Key, i) && w.Shape.Columns[i].Type != sdk.TypeFloat:
