@@ -1,199 +1,209 @@
 package conformance
 
 import (
-	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/caisson-dts/caisson/sdk"
 	"github.com/caisson-dts/caisson/sdk/abi"
 )
 
 var listCases = []testCase{
-	{"list/tables", sdk.RoleList, "every table is listed once, as having rows, and so is its schema", listTables},
-	{"list/identity", sdk.RoleList, "two connections to one database give the same identity", listIdentity},
+	{"list/tables", "every table is listed once, as having rows, and so is its schema", func(t *trial) { listed(t, items) }},
+	{"list/odd-names", "a name is listed as it is, with no quoting", func(t *trial) { t.optional = true; listed(t, oddNames) }},
+	{"list/identity", "two connections to one database give the same identity", listIdentity},
 }
 
 var readCases = []testCase{
-	{"read/each-row-once", sdk.RoleReadRows, "the chunks hold each row exactly once, with its values, at any chunk size", readEachRowOnce},
-	{"read/batch-bounds", sdk.RoleReadRows, "a batch ends at max_rows or with the row that reaches max_bytes, and no row is lost between batches", readBatchBounds},
-	{"read/value-forms", sdk.RoleReadRows, "rows are inserts of their table, and each value has the form of its column's type", readValueForms},
-	{"read/skip-columns", sdk.RoleReadRows, "skipped columns are left out, and those that do not exist are reported", readSkipColumns},
-	{"read/missing-table", sdk.RoleReadRows, "reading an absent table is not_found, never an empty table", readMissingTable},
-	{"read/one-snapshot", sdk.RoleReadRows, "neither the leader nor an instance that joined sees a write made after the snapshot", readOneSnapshot},
+	{"read/each-row-once", "the chunks hold each row exactly once, with its values, at any chunk size", reading{design: items, rows: items.numbered(-20, 60), chunkRows: []int64{0, 1, 7, 60, 1 << 40}}.run},
+	{"read/many-rows", "no row is lost where a page, a buffer or a batch ends", func(t *trial) {
+		reading{design: items, rows: items.numbered(1, 2500), chunkRows: []int64{0, 1000}, bounds: abi.BatchBounds{MaxRows: 500, MaxBytes: 1 << 20}}.run(t)
+	}},
+	{"read/empty-table", "an empty table has a plan, and gives no rows", reading{design: items, chunkRows: []int64{0, 7}}.run},
+	{"read/max-rows", "a batch ends at max_rows", reading{design: items, rows: items.numbered(1, 21), bounds: abi.BatchBounds{MaxRows: 7, MaxBytes: 1 << 20}}.run},
+	{"read/max-bytes", "a batch ends with the row that reaches max_bytes, and always has room for one", reading{design: items, rows: items.numbered(1, 20), bounds: abi.BatchBounds{MaxRows: 100, MaxBytes: 10}}.run},
+	{"read/null-and-empty", "NULL, the empty value and the spellings of NULL stay distinct", reading{design: items, rows: nullAndEmpty}.run},
+	{"read/shape", "the plan has the table's name, its columns in order, and its key", readShape},
+	{"read/odd-names", "names with quotes, dots, spaces and keywords are only names", func(t *trial) {
+		t.optional = true
+		reading{design: oddNames, rows: oddNames.numbered(1, 5), chunkRows: []int64{0, 2}}.run(t)
+	}},
+	{"read/odd-values", "what only some engines hold, such as NaN or a zero date, is read as it was stored", readOddValues},
+	{"read/large-value", "a value of 2 MiB, larger than a batch, arrives whole", func(t *trial) { t.optional = true; reading{design: items, rows: largeRows()}.run(t) }},
+	{"read/wide-table", "each of 150 columns keeps its place, among NULLs", func(t *trial) {
+		d, rows := wide()
+		t.optional = true
+		reading{design: d, rows: rows}.run(t)
+	}},
+	{"read/samples", "the tables of the configuration are read as it says", readSamples},
+	{"read/skip-columns", "skipped columns are left out, even the key, and those that do not exist are reported", readSkipColumns},
+	{"read/where", "a condition is applied or refused, and never ignored", readWhere},
+	{"read/by-key", "with by_key in the plan, just the rows with the keys are read", readByKey},
+	{"read/after-key", "after_key never leaves out a row that comes after the key", readAfterKey},
+	{"read/missing-table", "reading an absent table is not_found, never an empty table", readMissingTable},
+	{"read/two-tables", "one instance reads table after table, and each again", readTwoTables},
+	{"read/one-snapshot", "neither the leader nor an instance that joined sees a write made after the snapshot", readOneSnapshot},
+	{"read/lasting-chunks", "lasting chunks also hold each row once in a later snapshot, to which rows were added", readLastingChunks},
 }
 
-func (t *trial) samples() []Sample {
-	if len(t.Fixture.Samples) == 0 {
-		t.skip("the fixture has no samples")
-	}
-	return t.Fixture.Samples
-}
-
-func (t *trial) readSamples() *instance {
-	var tables []sdk.TableName
-	for _, s := range t.samples() {
-		tables = append(tables, s.Table)
-	}
-	return t.snapshot(tables...)
-}
-
-// tables returns every table of the fixture.
-func (t *trial) tables() []sdk.TableName {
-	var tables []sdk.TableName
-	for _, s := range t.Fixture.Samples {
-		tables = append(tables, s.Table)
-	}
-	if t.Fixture.Scratch.Name != "" {
-		tables = append(tables, t.Fixture.Scratch)
-	}
-	if tables == nil {
-		t.skip("the fixture has no tables")
-	}
-	return tables
-}
-
-func absentBeside(table sdk.TableName) sdk.TableName {
-	return sdk.TableName{Schema: table.Schema, Name: "kit_absent"}
-}
-
-func listTables(t *trial) {
-	tables, listing := t.tables(), call[sdk.Listing](t.open(), abi.OpList, nil)
-	for _, table := range tables {
-		found := slices.DeleteFunc(slices.Clone(listing.Relations), func(r sdk.Relation) bool { return r.Table != table })
-		if len(found) != 1 || !found[0].HasRows {
-			t.failf("%s is listed as %+v", table, found)
-		}
-		if !slices.Contains(listing.Schemas, table.Schema) {
-			t.failf("the schema %s is not listed", table.Schema)
-		}
-	}
+func listed(t *trial, d design) {
+	name := t.create(d).name
+	listing := call[sdk.Listing](t.source(t.subject), abi.OpList, nil)
+	t.same("the listing of "+name.String(), slices.DeleteFunc(listing.Relations, func(r sdk.Relation) bool { return r.Table != name }), []sdk.Relation{{Table: name, HasRows: true}})
+	t.expect(slices.Contains(listing.Schemas, name.Schema), "the list of schemas", name.Schema+" among them", listing.Schemas)
 }
 
 func listIdentity(t *trial) {
-	var identities [2]string
-	for i := range identities {
-		in := t.open()
-		identities[i] = call[sdk.Listing](in, abi.OpList, nil).Identity
-		t.must("close", in.close())
-	}
-	if identities[0] == "" || identities[0] != identities[1] {
-		t.failf("the identities are %q", identities)
-	}
+	first := call[sdk.Listing](t.open(), abi.OpList, nil).Identity
+	t.expect(first != "", "the identity", "some text", first)
+	t.same("another instance's identity", call[sdk.Listing](t.open(), abi.OpList, nil).Identity, first)
 }
 
-func readEachRowOnce(t *trial) {
-	in := t.readSamples()
-	for _, s := range t.samples() {
-		for _, size := range []int64{0, 1, 7, int64(len(s.Rows)), 1 << 40} {
-			req := whole(s.Table)
-			req.ChunkRows = size
-			t.sameRows(fmt.Sprintf("%s at chunk_rows %d", s.Table, size), texts(in.read(req, usualBounds)), s.Rows)
+func readKeys(t *trial, k keyShape) {
+	reading{design: k.design, rows: k.rows, chunkRows: []int64{0, 1, 3}}.run(t)
+}
+
+func readType(t *trial, d design, rows []cells) { reading{design: d, rows: rows}.run(t) }
+
+func readShape(t *trial) {
+	tb := t.create(items)
+	shape := t.snapshot(t.subject, tb.name).plan(whole(tb.name)).Shape
+	t.same("the table of the shape", shape.Table, tb.name)
+	t.same("the list of columns", columnNames(shape.Columns), tb.names())
+	t.same("the list of their types", []sdk.Type{shape.Columns[0].Type, shape.Columns[1].Type}, []sdk.Type{sdk.TypeInt, sdk.TypeText})
+	t.same("the key", shape.Key, tb.key)
+}
+
+// sees fails the case unless the instance reads just these rows.
+func (in *instance) sees(what string, tb *table, req sdk.PlanRequest, want ...cells) {
+	in.t.sameRows(what, tb.names(), tb.arranged(in.read(req, usualBounds)), tb.canonical(want...))
+}
+
+func readOddValues(t *trial) {
+	d, rows := spread(odd, t.declaredTypes()...)
+	tb := t.create(d)
+	taken := t.loadOddValues(tb, rows)
+	t.snapshot(t.subject, tb.name).sees("the snapshot", tb, whole(tb.name), taken...)
+}
+
+func readSamples(t *trial) {
+	if len(t.Samples) == 0 {
+		t.skip("declared by the configuration: it has no samples")
+	}
+	for _, s := range t.Samples {
+		in := t.snapshot(t.subject, s.Table)
+		tb := design{columns: in.plan(whole(s.Table)).Shape.Columns}.named(s.Table)
+		for _, row := range s.Rows {
+			t.expect(len(row) == len(tb.columns), "the list of columns of "+s.Table.String(), fmt.Sprint(len(row), " of them"), tb.names())
 		}
-	}
-}
-
-func readBatchBounds(t *trial) {
-	in := t.readSamples()
-	for _, s := range t.samples() {
-		for _, bounds := range []abi.BatchBounds{{MaxRows: 1, MaxBytes: 1 << 20}, {MaxRows: 7, MaxBytes: 1 << 20}, {MaxRows: 10_000, MaxBytes: 100}} {
-			t.sameRows(fmt.Sprintf("%s at the bounds %+v", s.Table, bounds), texts(in.read(whole(s.Table), bounds)), s.Rows)
-		}
-	}
-}
-
-const (
-	dateForm  = `\d{4,}-\d\d-\d\d`
-	clockForm = `\d{2,}:\d\d:\d\d(\.\d*[1-9])?`
-	stampForm = dateForm + ` ` + clockForm + `( BC)?|-?infinity`
-)
-
-var valueForms = map[sdk.Type]*regexp.Regexp{
-	sdk.TypeBool:      form(`[01]`),
-	sdk.TypeInt:       form(`0|-?[1-9]\d{0,19}`),
-	sdk.TypeFloat:     form(`-?(0|[1-9]\d*)(\.\d*[1-9])?([eE][-+]?\d+)?|NaN|-?Infinity`),
-	sdk.TypeDecimal:   form(`-?(0|[1-9]\d*)(\.\d+)?|NaN|-?Infinity`),
-	sdk.TypeDate:      form(dateForm + `( BC)?|-?infinity`),
-	sdk.TypeTime:      form(`-?` + clockForm),
-	sdk.TypeTimestamp: form(stampForm),
-	sdk.TypeInstant:   form(stampForm),
-	sdk.TypeUUID:      form(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
-}
-
-func form(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) }
-
-// checkForms fails the case if a value of the row is not in the form of its type.
-func (t *trial) checkForms(row sdk.Row) {
-	for _, image := range [][]sdk.Cell{row.Before, row.After} {
-		for i, cell := range image {
-			column := row.Shape.Columns[i]
-			if cell.Kind != sdk.Value || column.Type == sdk.TypeBytes {
-				continue
-			}
-			if f := valueForms[column.Type]; !utf8.Valid(cell.Data) || f != nil && !f.Match(cell.Data) || column.Type == sdk.TypeJSON && !json.Valid(cell.Data) {
-				t.failf("%s of %s has the value %.80q, which is not in the form of the type %s", column.Name, row.Shape.Table, cell.Data, column.Type)
-			}
-		}
-	}
-}
-
-func readValueForms(t *trial) {
-	in := t.readSamples()
-	for _, s := range t.samples() {
-		for _, row := range in.read(whole(s.Table), usualBounds) {
-			if row.Op != sdk.Insert || row.Marks != 0 || row.Shape.Table != s.Table {
-				t.failf("a row of %s is an %s of %s, with the marks %d", s.Table, row.Op, row.Shape.Table, row.Marks)
-			}
-			t.checkForms(row)
-		}
+		in.sees(s.Table.String(), tb, whole(s.Table), s.Rows...)
+		in.sees(s.Table.String()+" at chunk_rows 7", tb, chunked(s.Table, 7), s.Rows...)
 	}
 }
 
 func readSkipColumns(t *trial) {
-	in, tried := t.readSamples(), false
-	for _, s := range t.samples() {
-		req := whole(s.Table)
-		columns := call[sdk.ReadPlan](in, abi.OpPlanRead, req).Shape.Columns
-		if len(columns) < 2 {
-			continue
+	rows := items.numbered(1, 10)
+	tb := t.filled(items, rows...)
+	in := t.snapshot(t.subject, tb.name)
+	for at, name := range tb.names() {
+		req := chunked(tb.name, 3)
+		req.SkipColumns = []string{name, "kit_absent"}
+		t.same("unknown_columns", in.plan(req).UnknownColumns, []string{"kit_absent"})
+		var want []cells
+		for _, row := range rows {
+			want = append(want, slices.Replace(slices.Clone(row), at, at+1, absent))
 		}
-		// The first column is often the key that chunks are cut by.
-		req.SkipColumns, req.ChunkRows, tried = []string{columns[0].Name, "kit_absent"}, 50, true
-		t.same("unknown_columns", call[sdk.ReadPlan](in, abi.OpPlanRead, req).UnknownColumns, []string{"kit_absent"})
-		var want [][]string
-		for _, row := range s.Rows {
-			want = append(want, row[min(1, len(row)):])
-		}
-		t.sameRows(fmt.Sprintf("%s without %s", s.Table, columns[0].Name), texts(in.read(req, usualBounds)), want)
+		in.sees("the snapshot without "+name, tb, req, want...)
 	}
-	if !tried {
-		t.skip("no sample has two columns")
+}
+
+func readWhere(t *trial) {
+	rows := items.numbered(1, 10)
+	tb := t.filled(items, rows...)
+	in, req := t.snapshot(t.subject, tb.name), chunked(tb.name, 3)
+	req.Where = "id = 2 OR id = 9"
+	plan, _, err := try[sdk.ReadPlan](in, abi.OpPlanRead, req, nil)
+	var got []sdk.Row
+	if err == nil {
+		got, err = in.tryRead(sdk.ReadRequest{Selection: req.Selection}, plan, usualBounds)
+	}
+	if err == nil {
+		t.sameRows("the snapshot where "+req.Where, tb.names(), tb.arranged(got), []cells{rows[1], rows[8]})
+	} else if code := sdk.AsError(err).Code; code != sdk.CodeUnsupported && code != sdk.CodeConfig {
+		t.fail("reading with a condition failed", "its rows, or the error unsupported or config", describeError(err))
+	}
+}
+
+func readByKey(t *trial) {
+	rows := items.numbered(1, 12)
+	tb := t.filled(items, rows...)
+	in, req := t.snapshot(t.subject, tb.name), whole(tb.name)
+	plan := in.plan(req)
+	t.skipIf(!plan.ByKey, "its plans do not say by_key")
+	got, err := in.tryRead(sdk.ReadRequest{Selection: req.Selection, Keys: [][][]byte{{[]byte("1")}, {[]byte("12")}, {[]byte("99")}}}, plan, usualBounds)
+	t.must("reading by key", err)
+	t.sameRows("the read of the keys 1, 12 and 99", tb.names(), tb.arranged(got), []cells{rows[0], rows[11]})
+}
+
+func readAfterKey(t *trial) {
+	rows := items.numbered(1, 12)
+	tb := t.filled(items, rows...)
+	in, req := t.snapshot(t.subject, tb.name), chunked(tb.name, 2)
+	req.AfterKey = [][]string{{"label", "zzz"}}
+	in.sees("the snapshot after a column that is not the key", tb, req, rows...)
+	req.AfterKey = [][]string{{"id", "9"}} // as a text, it would sort after 10
+	got := tb.arranged(in.read(req, usualBounds))
+	if len(got) == len(rows) {
+		t.sameRows("the snapshot", tb.names(), got, rows) // the rows up to it are then written again, which is only slower
+	} else {
+		t.sameRows("the snapshot after id=9", tb.names(), got, rows[9:])
 	}
 }
 
 func readMissingTable(t *trial) {
-	_, _, err := try[sdk.ReadPlan](t.readSamples(), abi.OpPlanRead, whole(absentBeside(t.samples()[0].Table)), nil)
-	t.refused("planning an absent table", err, sdk.CodeNotFound)
+	in, name := t.snapshot(t.subject, t.create(items).name), t.newName("")
+	_, _, err := try[sdk.ReadPlan](in, abi.OpPlanRead, whole(name), nil)
+	t.refused("planning an absent table", err, sdk.CodeNotFound, name.Name)
+}
+
+func readTwoTables(t *trial) {
+	other := keyed(text("note", 0))
+	first, second := t.filled(items, items.numbered(1, 3)...), t.filled(other, other.numbered(2, 4)...)
+	in := t.snapshot(t.subject, first.name, second.name)
+	for range 2 {
+		in.sees("the first table", first, whole(first.name), items.numbered(1, 3)...)
+		in.sees("the second table", second, whole(second.name), other.numbered(2, 4)...)
+	}
 }
 
 func readOneSnapshot(t *trial) {
-	t.needs(sdk.RoleWriteRows)
-	if t.probe.Info.Wants.File {
-		t.skip("the host locks a file against every other writer")
-	}
-	s := t.scratch()
-	s.write(sdk.WriteOptions{}, s.insert("1", "early"))
-	leader, joiner := t.open(), t.open()
-	readers := []*instance{leader}
-	if token := call[sdk.Snapshot](leader, abi.OpBeginSnapshot, sdk.SnapshotRequest{Share: true, Tables: []sdk.TableName{s.shape.Table}}).Token; token != "" {
+	t.needsCompany()
+	early := items.numbered(1, 3)
+	tb := t.filled(items, early...)
+	leader, joiner := t.source(t.subject), t.source(t.subject)
+	token := call[sdk.Snapshot](leader, abi.OpBeginSnapshot, sdk.SnapshotRequest{Share: true, Tables: []sdk.TableName{tb.name}}).Token
+	if token != "" {
 		call[sdk.Snapshot](joiner, abi.OpBeginSnapshot, sdk.SnapshotRequest{Join: token})
-		readers = append(readers, joiner)
 	}
 	call[none](leader, abi.OpSealSnapshot, nil)
-	s.write(sdk.WriteOptions{}, s.insert("2", "late"))
-	for i, in := range readers {
-		t.sameRows([]string{"the leader's snapshot", "the joined snapshot"}[i], texts(in.read(whole(s.shape.Table), usualBounds)), [][]string{stored("1", "early")})
+	t.load(tb, insert("4", "late", Null))
+	req := chunked(tb.name, 2)
+	leader.sees("the leader's snapshot", tb, req, early...)
+	if token != "" {
+		got, err := joiner.tryRead(sdk.ReadRequest{Selection: req.Selection}, leader.plan(req), usualBounds)
+		t.must("reading the leader's chunks on another instance", err)
+		t.sameRows("the joined snapshot", tb.names(), tb.arranged(got), early)
 	}
+}
+
+func readLastingChunks(t *trial) {
+	tb := t.filled(items, items.numbered(100, 20)...)
+	in, req := t.snapshot(t.subject, tb.name), chunked(tb.name, 5)
+	req.Lasting = true
+	plan := in.plan(req)
+	t.must("close", in.close())
+	t.load(tb, inserts(append(items.numbered(90, 10), items.numbered(120, 10)...)...)...)
+	got, err := t.snapshot(t.subject, tb.name).tryRead(sdk.ReadRequest{Selection: req.Selection}, plan, usualBounds)
+	t.must("reading an earlier plan's chunks", err)
+	t.sameRows("the later snapshot", tb.names(), tb.arranged(got), items.numbered(90, 40))
 }

@@ -2,254 +2,171 @@ package conformance
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/caisson-dts/caisson/sdk"
 	"github.com/caisson-dts/caisson/sdk/abi"
 )
 
-var writeCases = []testCase{
-	{"write/round-trip", sdk.RoleWriteRows, "what is written reads back the same, whatever bytes it holds", writeRoundTrip},
-	{"write/null-and-empty", sdk.RoleWriteRows, "NULL, the empty value and the spellings of NULL stay distinct", writeNullAndEmpty},
-	{"write/absent", sdk.RoleWriteRows, "an absent cell takes the default in an insert; absent and unchanged cells are left alone by an update", writeAbsent},
-	{"write/update", sdk.RoleWriteRows, "an update finds its row by the key before it, may change that key, and may find none", writeUpdate},
-	{"write/delete", sdk.RoleWriteRows, "a delete removes just its row, and may find none", writeDelete},
-	{"write/in-order", sdk.RoleWriteRows, "the rows of a batch are applied in order", writeInOrder},
-	{"write/replace", sdk.RoleWriteRows, "with replace, an insert overwrites the row that has its key, and counts it", writeReplace},
-	{"write/all-or-nothing", sdk.RoleWriteRows, "a duplicate key is a conflict, and no row of its batch is applied", writeAllOrNothing},
-	{"write/no-rounding", sdk.RoleWriteRows, "a value that the target would round is refused as data, naming the column", writeNoRounding},
-	{"write/prepare", sdk.RoleWriteRows, "write.prepare tells whether the table is empty and has a key", writePrepare},
-	{"write/missing-table", sdk.RoleWriteRows, "an absent table is not_found, when preparing and when writing", writeMissingTable},
-	{"write/missing-column", sdk.RoleWriteRows, "a column that the target lacks is not_found, unless its cell is absent", writeMissingColumn},
-}
-
-// These stand for the kinds of cell in the rows that cases spell out, as [Null] does.
-const (
-	absent    = "\x00absent"
-	unchanged = "\x00unchanged"
+var (
+	threeItems = []change{insert("1", "a", "x"), insert("2", "b", Null), insert("3", "b", Null)}
+	// keyOnly is a before image as most logs give it.
+	keyOnly = func(id string) cells { return cells{id, absent, absent} }
 )
 
-// scratch is the fixture's table for writing. It has one instance open at a time, as a file allows.
-type scratch struct {
-	*trial
-	shape *sdk.Shape
-	in    *instance
+var writeCases = []testCase{
+	{"write/insert", "what is inserted is there, for another instance to see", writes(items, threeItems).run},
+	{"write/many-rows", "no row is lost where a statement, a buffer or a batch ends", func(t *trial) {
+		writes(items, inserts(items.numbered(1, 2001)...), inserts(items.numbered(3000, 500)...)).run(t)
+	}},
+	{"write/null-and-empty", "NULL, the empty value and the spellings of NULL stay distinct", writes(items, withUpdates(nullAndEmpty)...).run},
+	{"write/absent-insert", "an absent cell takes the column's default, and NULL does not", writes(items, []change{insert("1", absent, "x"), insert("2", Null, absent), insert("3", "c", "z")}).run},
+	{"write/absent-update", "an update leaves the column of an absent cell alone", writes(items, threeItems, []change{update(keyOnly("1"), cells{"1", absent, "new"})}).run},
+	{"write/unchanged", "an update leaves the column of an unchanged cell alone, also when it moves the key", writes(items, threeItems, []change{
+		update(keyOnly("1"), cells{"1", "A", unchanged}), update(keyOnly("2"), cells{"20", unchanged, "y"}), insert("4", "d", "large"), update(keyOnly("4"), cells{"4", "D", unchanged}),
+	}).run},
+	{"write/text-cell", "a text that a transform assigned is parsed as a literal, and never as code", writes(keyed(sdk.Column{Name: "n", Type: sdk.TypeInt, Size: 64}, text("label", 0)), []change{
+		insert("1", textCell+"9007199254740993", textCell+"NULL"), insert("2", textCell+"-7", textCell+"'); DROP TABLE t; --"), insert("3", Null, textCell+""),
+	}).run},
+	{"write/update", "an update changes just its row, which it finds by the key alone", writes(items, threeItems, []change{
+		update(cells{"1", "stale", "stale"}, cells{"1", "A", Null}), update(keyOnly("2"), cells{"2", "B", "y"}),
+	}).run},
+	{"write/update-key", "an update that changes the key leaves no row under the old one", writes(items, threeItems, []change{update(cells{"2", "b", Null}, cells{"20", "b", Null})}).run},
+	{"write/update-no-row", "an update that finds no row is no error, and adds none", writes(items, threeItems, []change{update(cells{"9", "b", Null}, cells{"9", "none", Null})}).run},
+	{"write/delete", "a delete removes just its row, which it finds by the key alone", writes(items, threeItems, []change{remove("1", "stale", "stale"), remove(keyOnly("2")...)}).run},
+	{"write/delete-no-row", "a delete that finds no row is no error, and removes none", writes(items, threeItems, []change{remove("9", "b", Null)}).run},
+	{"write/in-order", "the rows of a batch are applied in order", writes(items, []change{
+		insert("1", "first", Null), remove("1", "first", Null), insert("1", "second", Null), update(cells{"1", "second", Null}, cells{"2", "moved", Null}), insert("1", "third", Null),
+	}).run},
+	{"write/swap-keys", "rows can trade keys within a batch, by way of a third", writes(items, threeItems, []change{
+		update(cells{"1", "a", "x"}, cells{"9", "a", "x"}), update(cells{"2", "b", Null}, cells{"1", "b", Null}), update(cells{"9", "a", "x"}, cells{"2", "a", "x"}),
+	}).run},
+	{"write/random-changes", "a long seeded run of changes to a few rows ends as a plain model of it does", writes(items, randomScript(10, 40, true)...).run},
+	{"write/replace", "with replace, an insert overwrites all of the row that has its key", writing{design: items, replace: true, script: script{
+		threeItems, {insert("1", "new", Null), insert("4", "added", Null), insert("4", "twice", "y")},
+	}}.run},
+	{"write/replay", "with replace, batches that are sent again after a restart leave the same rows", func(t *trial) {
+		s := randomScript(6, 10, false)
+		writing{design: items, replace: true, script: slices.Concat(s, s[2:], s)}.run(t)
+	}},
+	{"write/counts", "the result counts the rows that were replaced, and those that were not found", func(t *trial) {
+		t.needsApplying()
+		writing{design: items, replace: true, counts: true, script: script{
+			threeItems, {insert("1", "new", Null), insert("4", "added", Null)}, {remove(keyOnly("9")...), remove(keyOnly("2")...)},
+		}}.run(t)
+	}},
+	{"write/column-order", "columns are matched by name, not by place", writes(items, []change{insert("x", "a", "1").of("note", "label", "id")}, []change{
+		update(cells{"a", "1", "x"}, cells{"A", "1", "X"}).of("label", "id", "note"),
+	}).run},
+	{"write/mixed-shapes", "one table may have several shapes in a batch", writes(items, []change{
+		insert("1", "a", "x"), insert("2", "y").of("id", "note"), insert("3", "c").of("id", "label"), insert("4", "d", "z"),
+	}).run},
+	{"write/two-tables", "a batch may interleave tables that have the same keys", writes(items, []change{
+		insert("1", "a", Null), insert("1", "b", Null).inSecond(), insert("2", "c", Null).inSecond(), insert("2", "d", Null), remove(keyOnly("1")...).inSecond(),
+	}).run},
+	{"write/odd-names", "names with quotes, dots, spaces and keywords are only names", writes(oddNames, append(withUpdates(oddNames.numbered(1, 3)), []change{remove(oddNames.numbered(1, 1)[0]...)})...).optional},
+	{"write/large-value", "a value of 2 MiB is stored whole", func(t *trial) { writes(items, inserts(largeRows()...)).optional(t) }},
+	{"write/wide-table", "each of 150 columns keeps its place, among NULLs", func(t *trial) {
+		d, rows := wide()
+		writes(d, withUpdates(rows)...).optional(t)
+	}},
+	{"write/durable", "a batch that was acknowledged is stored, though the instance is never closed", writeDurable},
+	{"write/two-writers", "several instances may write to one table", writeTwoWriters},
+	{"write/prepare", "write.prepare changes nothing, takes no format that it does not know, and never calls a table with rows empty", writePrepare},
 }
 
-func itemShape(table sdk.TableName) *sdk.Shape {
-	return &sdk.Shape{Table: table, Key: []int{0}, Columns: []sdk.Column{
-		{Name: "id", Type: sdk.TypeInt, Size: 64, NotNull: true}, {Name: "label", Type: sdk.TypeText},
-		{Name: "data", Type: sdk.TypeBytes}, {Name: "amount", Type: sdk.TypeDecimal},
-	}}
+var refusalCases = []testCase{
+	{"write/conflict", "without replace, a duplicate key is a conflict, and the row that has it stays", func(t *trial) { writeClash(t, nil) }},
+	{"write/all-or-nothing", "no row of a batch that fails is applied", func(t *trial) { writeClash(t, items.numbered(2, 1500)) }},
+	{"write/no-rounding", "a number or a time that does not fit its column is stored exactly or refused, never rounded or clamped", func(t *trial) {
+		exactOrRefused(t, beyond, slices.DeleteFunc(t.declaredTypes(), func(typ sdk.Type) bool { return typ == sdk.TypeText }))
+	}},
+	{"write/no-cutting", "a text that is too long is stored whole or refused", func(t *trial) { exactOrRefused(t, beyond, []sdk.Type{sdk.TypeText}) }},
+	{"write/odd-values", "what only some engines hold, such as NaN or a zero date, is stored exactly or refused", func(t *trial) { exactOrRefused(t, odd, t.declaredTypes()) }},
+	{"write/raw-cell", "a text that is not UTF-8 is stored as its very bytes or refused", writing{
+		design: keyed(sdk.Column{Name: "label", Type: sdk.TypeText, Charset: "latin1"}), refusable: true, script: apart(insert("1", rawCell+"caf\x81\xe9"), insert("2", "plain")),
+	}.run},
+	{"write/missing-table", "an absent table is not_found, when preparing and when writing", writeMissingTable},
+	{"write/missing-column", "a column that the target lacks is not_found, unless its cell is absent", writeMissingColumn},
 }
 
-// scratch returns the table, emptied.
-func (t *trial) scratch() *scratch {
-	if t.Fixture.Scratch.Name == "" {
-		t.skip("the fixture has no scratch table")
+func (t *trial) needsApplying() { t.skipIf(t.info().Appends, "it appends changes, and applies none") }
+func (t *trial) needsSchema()   { t.skipIf(t.info().Schemaless, "it is schemaless") }
+
+func writeKeys(t *trial, k keyShape)             { writes(k.design, k.script()...).run(t) }
+func writeType(t *trial, d design, rows []cells) { writes(d, withUpdates(rows)...).run(t) }
+
+func exactOrRefused(t *trial, values func(specimen) []string, of []sdk.Type) {
+	d, rows := spread(values, of...)
+	writing{design: d, script: apart(inserts(rows...)...), refusable: true}.run(t)
+}
+
+func writeDurable(t *trial) {
+	tb, rows := t.create(items), items.numbered(1, 2)
+	in := t.open()
+	in.insert(tb, rows[0])
+	in.insert(tb, rows[1])
+	in.kill()
+	t.holds(tb, rows...)
+}
+
+func writeTwoWriters(t *trial) {
+	t.needsCompany()
+	tb, rows := t.create(items), items.numbered(1, 4)
+	writers := []*instance{t.open(), t.open()}
+	for i, row := range rows {
+		writers[i%2].insert(tb, row)
 	}
-	s := &scratch{trial: t, shape: itemShape(t.Fixture.Scratch)}
-	if t.Fixture.Clear != "" {
-		t.needs(sdk.RoleDDL)
-		s.writer().apply(t.Fixture.Clear)
-		return s
-	}
-	for _, row := range s.rows() {
-		s.write(sdk.WriteOptions{}, s.change(sdk.Delete, row, nil))
-	}
-	return s
-}
-
-func (s *scratch) writer() *instance {
-	if s.in == nil {
-		s.in = s.open()
-	}
-	return s.in
-}
-
-// stored completes a row of the table with NULLs.
-func stored(cells ...string) []string {
-	return append(cells[:len(cells):len(cells)], slices.Repeat([]string{Null}, 4-len(cells))...)
-}
-
-func image(row []string) []sdk.Cell {
-	var cells []sdk.Cell
-	for _, text := range row {
-		if kind, ok := map[string]sdk.Kind{Null: sdk.Null, absent: sdk.Absent, unchanged: sdk.Unchanged}[text]; ok {
-			cells = append(cells, sdk.Cell{Kind: kind})
-		} else {
-			cells = append(cells, sdk.Cell{Data: []byte(text)})
-		}
-	}
-	return cells
-}
-
-func (s *scratch) insert(cells ...string) sdk.Row { return s.change(sdk.Insert, nil, stored(cells...)) }
-
-func (s *scratch) change(op sdk.Op, before, after []string) sdk.Row {
-	return sdk.Row{Shape: s.shape, Op: op, Before: image(before), After: image(after)}
-}
-
-func (s *scratch) tryWrite(opts sdk.WriteOptions, rows ...sdk.Row) (sdk.WriteResult, error) {
-	result, _, err := try[sdk.WriteResult](s.writer(), abi.OpWrite, opts, s.batch(rows...))
-	if err == nil && result.Rows != len(rows) {
-		s.failf("a batch of %d rows was reported as %d", len(rows), result.Rows)
-	}
-	return result, err
-}
-
-func (s *scratch) write(opts sdk.WriteOptions, rows ...sdk.Row) sdk.WriteResult {
-	result, err := s.tryWrite(opts, rows...)
-	s.must(string(abi.OpWrite), err)
-	return result
-}
-
-// rows reads the table on a new instance, which sees only what was committed.
-func (s *scratch) rows() [][]string {
-	s.needs(sdk.RoleReadRows)
-	if s.in != nil {
-		s.must("close", s.in.close())
-		s.in = nil
-	}
-	in := s.snapshot(s.shape.Table)
-	rows := texts(in.read(whole(s.shape.Table), usualBounds))
-	s.must("close", in.close())
-	return rows
-}
-
-func (s *scratch) holds(want ...[]string) { s.sameRows(s.shape.Table.String(), s.rows(), want) }
-
-// roundTrip inserts the rows, and expects them back.
-func (s *scratch) roundTrip(want ...[]string) {
-	var rows []sdk.Row
-	for _, row := range want {
-		rows = append(rows, s.insert(row...))
-	}
-	s.write(sdk.WriteOptions{}, rows...)
-	s.holds(want...)
-}
-
-func writeRoundTrip(t *trial) {
-	everyByte := make([]byte, 256)
-	for i := range everyByte {
-		everyByte[i] = byte(i)
-	}
-	t.scratch().roundTrip(
-		stored("-9223372036854775808", "tab\t line\n return\r back\\slash", string(everyByte), "-12345678.91"),
-		stored("9223372036854775807", `'); -- "q" `+"`b`"+` $1 ? %s`, `\x41`, "0.01"),
-		stored("9007199254740993", "é 漢字 😀 \u2028", "\x00\x00"),
-		stored("0", "  spaces  ", "\n\\.\n"),
-		stored("1", strings.Repeat("long ", 10_000), strings.Repeat("\xff", 50_000)),
-	)
-}
-
-func writeNullAndEmpty(t *trial) {
-	t.scratch().roundTrip(stored("1", Null, Null), stored("2", "", ""), stored("3", "NULL", "NULL"), stored("4", `\N`, `\N`))
-}
-
-func writeAbsent(t *trial) {
-	s := t.scratch()
-	s.write(sdk.WriteOptions{}, s.insert("1", absent, "a"), s.insert("2", Null, "b"), s.insert("3", "kept", "c"))
-	s.write(sdk.WriteOptions{}, s.change(sdk.Update, []string{"3", absent, absent, absent}, []string{"3", absent, unchanged, "1.25"}))
-	s.holds(stored("1", "unset", "a"), stored("2", Null, "b"), stored("3", "kept", "c", "1.25"))
-}
-
-func writeUpdate(t *trial) {
-	s := t.scratch()
-	s.write(sdk.WriteOptions{}, s.insert("1", "a", "x"), s.insert("2", "b"), s.insert("3", "c"))
-	s.write(sdk.WriteOptions{},
-		s.change(sdk.Update, stored("1", "stale"), stored("1", "A")),
-		s.change(sdk.Update, stored("2", "b"), stored("20", "b")),
-		s.change(sdk.Update, stored("9", "c"), stored("9", "none")))
-	s.holds(stored("1", "A"), stored("20", "b"), stored("3", "c"))
-}
-
-func writeDelete(t *trial) {
-	s := t.scratch()
-	s.write(sdk.WriteOptions{}, s.insert("1", "a"), s.insert("2", "a"))
-	s.write(sdk.WriteOptions{}, s.change(sdk.Delete, stored("1", "stale"), nil), s.change(sdk.Delete, stored("9", "a"), nil))
-	s.holds(stored("2", "a"))
-}
-
-func writeInOrder(t *trial) {
-	s := t.scratch()
-	s.write(sdk.WriteOptions{},
-		s.insert("1", "first"), s.change(sdk.Delete, stored("1", "first"), nil), s.insert("1", "second"),
-		s.change(sdk.Update, stored("1", "second"), stored("2", "moved")), s.insert("1", "third"))
-	s.holds(stored("1", "third"), stored("2", "moved"))
-}
-
-func writeReplace(t *trial) {
-	s := t.scratch()
-	s.write(sdk.WriteOptions{}, s.insert("1", "old", "x"), s.insert("2", "other"))
-	result := s.write(sdk.WriteOptions{Replace: true}, s.insert("1", "new"), s.insert("3", "added"))
-	s.holds(stored("1", "new"), stored("2", "other"), stored("3", "added"))
-	t.same("the count of replaced rows", result.Replaced, 1)
-}
-
-func writeAllOrNothing(t *trial) {
-	s := t.scratch()
-	s.write(sdk.WriteOptions{}, s.insert("1", "old"))
-	var rows []sdk.Row
-	for id := 2; id < 2000; id++ {
-		rows = append(rows, s.insert(strconv.Itoa(id), "new"))
-	}
-	_, err := s.tryWrite(sdk.WriteOptions{}, append(rows, s.insert("1", "clash"))...)
-	t.refused("inserting a duplicate key", err, sdk.CodeConflict)
-	s.holds(stored("1", "old"))
-}
-
-func writeNoRounding(t *trial) {
-	s, row := t.scratch(), stored("1", "a", Null, "1.005")
-	_, err := s.tryWrite(sdk.WriteOptions{}, s.insert(row...))
-	if err == nil {
-		s.holds(row)
-		return
-	}
-	if t.refused("writing 1.005 with two places", err, sdk.CodeData); !strings.Contains(err.Error(), "amount") {
-		t.failf("the error does not name the column amount: %v", err)
-	}
-	s.holds()
+	writers[1].write(sdk.WriteOptions{}, tb.rows(remove(rows[0]...))...)
+	t.holds(tb, rows[1:]...)
 }
 
 func writePrepare(t *trial) {
-	s := t.scratch()
-	for _, empty := range []bool{true, false} {
-		if !empty {
-			s.write(sdk.WriteOptions{}, s.insert("1"))
-		}
-		plan := call[sdk.WritePlan](s.writer(), abi.OpPrepareWrite, sdk.PrepareRequest{Shape: *s.shape, Formats: []string{"kit-unknown"}})
-		if plan.Empty != empty || plan.Keyless || plan.Format != "" {
-			t.failf("the plan is %+v; want empty to be %t, a key, and no format", plan, empty)
-		}
+	tb, row := t.create(items), cells{"1", "a", Null}
+	in := t.shared(t.subject)
+	prepare := func(shape sdk.Shape) sdk.WritePlan {
+		plan := call[sdk.WritePlan](in, abi.OpPrepareWrite, sdk.PrepareRequest{Shape: shape, Formats: []string{"kit-unknown"}})
+		t.expect(plan.Format == "", "the format", "none, as only kit-unknown was offered", plan.Format)
+		return plan
 	}
+	prepare(sdk.Shape{Table: tb.name}) // as when a transform may reshape the rows
+	if plan := prepare(*tb.shape()); !t.info().Schemaless {
+		t.expect(plan.Empty && !plan.Keyless, "the plan for a new table", "empty, and not keyless", plan)
+	}
+	in.insert(tb, row)
+	plan := prepare(*tb.shape())
+	t.expect(!plan.Empty || t.info().Appends, "the plan for a table with a row", "not empty", plan)
+	t.holds(tb, row)
 }
 
-// notFound expects the shape of s to be refused, with a message that names what is absent.
-func (s *scratch) notFound(row []string) {
-	_, _, prepareErr := try[sdk.WritePlan](s.writer(), abi.OpPrepareWrite, sdk.PrepareRequest{Shape: *s.shape}, nil)
-	s.refused("preparing", prepareErr, sdk.CodeNotFound)
-	_, writeErr := s.tryWrite(sdk.WriteOptions{}, s.change(sdk.Insert, nil, row))
-	s.refused("writing", writeErr, sdk.CodeNotFound)
-	for _, err := range []error{prepareErr, writeErr} {
-		if !strings.Contains(err.Error(), "kit_absent") {
-			s.failf("the error does not name kit_absent: %v", err)
-		}
-	}
+func writeClash(t *trial, before []cells) {
+	t.needsApplying()
+	old := cells{"1", "old", Null}
+	tb := t.create(items)
+	in := t.shared(t.subject)
+	in.insert(tb, old)
+	_, err := in.tryWrite(sdk.WriteOptions{}, tb.rows(inserts(append(before, cells{"1", "clash", Null})...)...)...)
+	t.refused("inserting a duplicate key", err, sdk.CodeConflict)
+	t.holds(tb, old)
+}
+
+// notFound expects a row to be refused, with a message that names what is absent.
+func notFound(t *trial, row sdk.Row, name string) {
+	_, _, err := try[sdk.WritePlan](t.open(), abi.OpPrepareWrite, sdk.PrepareRequest{Shape: *row.Shape}, nil)
+	t.refused("preparing", err, sdk.CodeNotFound, name)
+	_, err = t.open().tryWrite(sdk.WriteOptions{}, row)
+	t.refused("writing", err, sdk.CodeNotFound, name)
 }
 
 func writeMissingTable(t *trial) {
-	s := t.scratch()
-	s.shape = itemShape(absentBeside(s.shape.Table))
-	s.notFound(stored("1"))
+	t.needsSchema()
+	tb := items.named(t.newName(""))
+	notFound(t, tb.rows(insert("1", "a", Null))[0], tb.name.Name)
 }
 
 func writeMissingColumn(t *trial) {
-	s := t.scratch()
-	s.shape = itemShape(s.shape.Table)
-	s.shape.Columns = append(s.shape.Columns, sdk.Column{Name: "kit_absent", Type: sdk.TypeText})
-	s.notFound(append(stored("1"), "lost"))
-	s.write(sdk.WriteOptions{}, s.change(sdk.Insert, nil, append(stored("2"), absent)))
-	s.holds(stored("2"))
+	t.needsSchema()
+	tb, names := t.create(items), []string{"id", "label", "kit_absent"}
+	notFound(t, tb.rows(insert("1", "a", "lost").of(names...))[0], "kit_absent")
+	t.open().write(sdk.WriteOptions{}, tb.rows(insert("2", "b", absent).of(names...))...)
+	t.holds(tb, cells{"2", "b", Null})
 }

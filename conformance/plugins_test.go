@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,63 +22,37 @@ func TestMain(m *testing.M) { os.Exit(servers.Main(m)) }
 func certify(t *testing.T, s conformance.Subject, skips ...string) {
 	t.Helper()
 	s.CacheDir = harness.CacheDir()
-	report, err := conformance.Run(t.Context(), s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, r := range report.Results {
-		want := conformance.Pass
-		if slices.Contains(skips, r.Name) {
-			want = conformance.Skip
-		}
-		if r.Status != want {
-			t.Errorf("%s: %s, want %s: %s", r.Name, r.Status, want, r.Reason)
+	for _, r := range conformance.Test(t, s).Results {
+		if listed := slices.ContainsFunc(skips, func(end string) bool { return strings.HasSuffix(r.Name, end) }); listed != (r.Status == conformance.Skip) {
+			t.Errorf("%s: listed as a skip: %t, but %s", r.Name, listed, r)
 		}
 	}
-	t.Logf("%s: %d cases", report.Plugin.Name, len(report.Results))
 }
 
 // typed is a column of the table of types: its SQL type, a literal, and the form that it must arrive in.
 type typed struct{ native, literal, want string }
 
-// fixture has a keyed table, a keyless one with equal rows, an empty one and one of types.
-func fixture(schema, labelAndData string, types []typed) conformance.Fixture {
-	name := func(table string) sdk.TableName { return sdk.TableName{Schema: schema, Name: table} }
-	var values, columns, literals, want, nulls []string
-	var numbers [][]string
-	for i := range 120 {
-		id := strconv.Itoa(i*i*i - 1000)
-		values, numbers = append(values, fmt.Sprintf("(%s, 'row %d')", id, i)), append(numbers, []string{id, fmt.Sprint("row ", i)})
-	}
+// sampled returns a connector with a table that plain SQL has filled, so that its reader is not its
+// own witness. Its writer is then judged by that reader.
+func sampled(t *testing.T, name, url, schema string, types []typed) conformance.Subject {
+	var columns, literals, want []string
 	for i, c := range types {
-		columns, literals = append(columns, fmt.Sprintf("c%d %s", i, c.native)), append(literals, c.literal)
-		want, nulls = append(want, c.want), append(nulls, conformance.Null)
+		columns, literals, want = append(columns, fmt.Sprintf("c%d %s", i, c.native)), append(literals, c.literal), append(want, c.want)
 	}
-	return conformance.Fixture{
+	return conformance.Subject{
+		Path: harness.Module(t, name), URL: url,
 		Setup: []string{
-			"CREATE TABLE " + schema + ".numbers (id bigint PRIMARY KEY, label text)",
-			"INSERT INTO " + schema + ".numbers VALUES " + strings.Join(values, ", "),
-			"CREATE TABLE " + schema + ".twins (a int, b text)",
-			"INSERT INTO " + schema + ".twins VALUES (1, 'x'), (1, 'x'), (NULL, '')",
-			"CREATE TABLE " + schema + ".hollow (id int PRIMARY KEY)",
 			"CREATE TABLE " + schema + ".kinds (" + strings.Join(columns, ", ") + ")",
 			"INSERT INTO " + schema + ".kinds VALUES (" + strings.Join(literals, ", ") + "), (NULL" + strings.Repeat(", NULL", len(types)-1) + ")",
-			"CREATE TABLE " + schema + ".scratch (id bigint PRIMARY KEY, label " + labelAndData + ", amount decimal(10,2))",
 		},
-		Samples: []conformance.Sample{
-			{Table: name("numbers"), Rows: numbers},
-			{Table: name("twins"), Rows: [][]string{{"1", "x"}, {"1", "x"}, {conformance.Null, ""}}},
-			{Table: name("hollow")},
-			{Table: name("kinds"), Rows: [][]string{want, nulls}},
-		},
-		Scratch: name("scratch"), Clear: "DELETE FROM " + schema + ".scratch",
+		Samples: []conformance.Sample{{Table: sdk.TableName{Schema: schema, Name: "kinds"}, Rows: [][]string{want, slices.Repeat([]string{conformance.Null}, len(types))}}},
 	}
 }
 
 func TestPostgres(t *testing.T) {
 	t.Parallel()
 	db := servers.Source(t, servers.Postgres).NewDatabase(t)
-	f := fixture("public", "text DEFAULT 'unset', data bytea", []typed{
+	s := sampled(t, "postgres", db.URL(), "public", []typed{
 		{"boolean", "true", "1"},
 		{"bigint", "-9223372036854775808", "-9223372036854775808"},
 		{"real", "0.1", "0.1"},
@@ -94,13 +67,17 @@ func TestPostgres(t *testing.T) {
 		{"uuid", "'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11'", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"},
 		{"int[]", "'{1,NULL}'", "{1,NULL}"},
 	})
-	certify(t, conformance.Subject{Path: harness.Module(t, "postgres"), URL: db.URL(), Fixture: f})
+	certify(t, s, "changes/key/none")
+	left := "SELECT relname::text FROM pg_class WHERE relname LIKE 'caisson%' UNION SELECT pubname FROM pg_publication UNION SELECT slot_name FROM pg_replication_slots WHERE database = current_database()"
+	if names := db.Column(t, left); len(names) > 0 {
+		t.Errorf("the kit left %q behind", names)
+	}
 }
 
 func TestMySQL(t *testing.T) {
 	t.Parallel()
 	db := servers.Source(t, servers.MySQL).NewDatabase(t, "CHARACTER SET utf8mb4")
-	f := fixture(db.Name, "mediumtext DEFAULT ('unset'), data mediumblob", []typed{
+	s := sampled(t, "mysql", db.URL(), db.Name, []typed{
 		{"bigint unsigned", "18446744073709551615", "18446744073709551615"},
 		{"int(5) zerofill", "42", "42"},
 		{"bit(10)", "b'1000000001'", "513"},
@@ -117,41 +94,43 @@ func TestMySQL(t *testing.T) {
 		{"timestamp(2) NULL", "'2024-01-01 01:00:00.50+02:00'", "2023-12-31 23:00:00.5"},
 		{"json", `'{"a":1}'`, `{"a": 1}`},
 	})
-	certify(t, conformance.Subject{Path: harness.Module(t, "mysql"), URL: db.URL(), Fixture: f})
+	certify(t, s)
+	if names := db.Column(t, "SHOW TABLES"); len(names) != 1 {
+		t.Errorf("the kit left %q behind", names)
+	}
 }
 
 func TestSQLite(t *testing.T) {
 	t.Parallel()
-	f := fixture("main", "text DEFAULT 'unset', data blob", []typed{
+	s := sampled(t, "sqlite", "", "main", []typed{
 		{"integer", "-9223372036854775808", "-9223372036854775808"},
 		{"real", "0.1", "0.1"},
 		{"text", "'é'", "é"},
 		{"blob", "x'00ff'", "\x00\xff"},
 		{"integer", "'no number'", "no number"},
 	})
-	s := conformance.Subject{Path: harness.Module(t, "sqlite"), URL: "sqlite:" + filepath.Join(t.TempDir(), "kit.db"), Fixture: f}
-	certify(t, s, "errors/wrong-password", "errors/no-secret", "read/one-snapshot")
+	certify(t, s, "side-by-side", "by-key", "one-snapshot", "two-writers", "/bool", "/decimal", "/date", "/time", "/timestamp", "/instant", "/json", "/uuid")
 }
 
 func TestStructcheck(t *testing.T) {
 	t.Parallel()
-	certify(t, conformance.Subject{Path: harness.Module(t, "structcheck")}, "errors/wrong-password", "errors/no-secret")
+	certify(t, conformance.Subject{Path: harness.Module(t, "structcheck")})
 }
 
 func TestRowcheck(t *testing.T) {
 	t.Parallel()
-	certify(t, conformance.Subject{Path: harness.Module(t, "rowcheck")}, "errors/wrong-password", "errors/no-secret")
+	certify(t, conformance.Subject{Path: harness.Module(t, "rowcheck")})
 }
 
 func TestLua(t *testing.T) {
 	for _, script := range []string{"", `seen = (seen or 0) + 1; if row_type == "insert" then after.seen = seen; after.label = tb end`} {
 		settings := map[string]json.RawMessage{"script": json.RawMessage(strconv.Quote(script))}
-		certify(t, conformance.Subject{Native: lua.Plugin(), Settings: settings}, "errors/wrong-password", "errors/no-secret")
+		certify(t, conformance.Subject{Native: lua.Plugin(), Settings: settings})
 	}
 }
 
 func TestMask(t *testing.T) {
 	t.Parallel()
 	settings := map[string]json.RawMessage{"key": []byte(`"a key of enough length"`), "pseudonymize": []byte(`["*"]`)}
-	certify(t, conformance.Subject{Path: harness.Module(t, "mask"), Settings: settings}, "errors/wrong-password")
+	certify(t, conformance.Subject{Path: harness.Module(t, "mask"), Settings: settings})
 }

@@ -2,148 +2,145 @@ package conformance
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/caisson-dts/caisson/host"
 	"github.com/caisson-dts/caisson/sdk"
-	"github.com/caisson-dts/caisson/sdk/abi"
 )
 
 // trial is one run of one case. As with testing.T, failing or skipping ends the case at once.
 type trial struct {
-	*Subject
+	*kit
 	ctx       context.Context
-	probe     *host.Probe
 	instances []*instance
+	// kept has an instance of each party, for calls that leave no state in it.
+	kept     map[*party]*instance
+	cleanups []func(*trial)
+	// input describes the last call to the subject.
+	input func() string
+	// optional is set in a case that an engine may be unable to stage, and then says so.
+	optional bool
 }
 
-// ending is what a trial panics with to end early.
+// ending is how a trial ended. It panics with one to end early.
 type ending struct {
-	status Status
-	reason string
+	status                       Status
+	reason, input, expected, got string
+	log                          string
+	// fatal is set if no case could be judged.
+	fatal error
 }
 
-func attempt(ctx context.Context, s *Subject, probe *host.Probe, run func(*trial)) (status Status, reason string) {
-	t := &trial{Subject: s, ctx: ctx, probe: probe}
-	defer func() {
-		for _, in := range t.instances {
-			_ = in.close() // lifecycle/reopen judges closing
+func (k *kit) attempt(ctx context.Context, run func(*trial)) (end ending) {
+	t := &trial{kit: k, ctx: ctx, kept: map[*party]*instance{}}
+	k.log.Reset()
+	end = t.catch(run)
+	end.log = k.log.String()
+	t.closeAll()
+	for _, cleanup := range t.cleanups {
+		// Even after an interrupt: a slot that is left behind fills the server's disk.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), caseTime)
+		t.ctx = ctx
+		if cleaned := t.catch(cleanup); end.status == Pass {
+			end = cleaned
 		}
+		t.closeAll()
+		cancel()
+	}
+	if k.file != "" && len(k.Setup) == 0 {
+		end.fatal = cmp.Or(end.fatal, k.emptyFile())
+	}
+	return end
+}
+
+func (t *trial) catch(run func(*trial)) (end ending) {
+	defer func() {
 		switch cause := recover().(type) {
 		case nil:
 		case ending:
-			status, reason = cause.status, cause.reason
+			if end = cause; end.input == "" && t.input != nil {
+				end.input = t.input()
+			}
 		default:
 			panic(cause)
 		}
 	}()
 	run(t)
-	return Pass, ""
+	return ending{status: Pass}
 }
 
-func (*trial) failf(format string, args ...any) { panic(ending{Fail, fmt.Sprintf(format, args...)}) }
-func (*trial) skip(reason string)               { panic(ending{Skip, reason}) }
+func (t *trial) closeAll() {
+	for _, in := range t.instances {
+		_ = in.close() // lifecycle/reopen judges closing
+	}
+}
+
+// fail ends the case with what went wrong, what the rule asks for, and what came instead.
+func (*trial) fail(reason, expected, got string) {
+	panic(ending{status: Fail, reason: reason, expected: expected, got: got})
+}
+
+// expect fails the case unless the thing called what, which is got, is as expected.
+func (t *trial) expect(holds bool, what, expected string, got any) { // got is printed as JSON
+	if !holds {
+		t.fail(what+" is wrong", expected, fmt.Sprintf("%.600s", t.encode(got)))
+	}
+}
+
+// same compares two messages as JSON.
+func (t *trial) same(what string, got, want any) {
+	t.expect(bytes.Equal(t.encode(got), t.encode(want)), what, fmt.Sprintf("%.600s", t.encode(want)), got)
+}
+
+// skip ends a case that does not apply, by something that the plugin or its configuration declares.
+func (*trial) skip(declared string) { panic(ending{status: Skip, reason: declared}) }
+
+func (t *trial) skipIf(declared bool, what string) {
+	if declared {
+		t.skip("declared by the plugin: " + what)
+	}
+}
+
+// giveUp ends the whole run.
+func (*trial) giveUp(err error) { panic(ending{fatal: err}) }
 
 func (t *trial) must(what string, err error) {
-	if err != nil {
-		t.failf("%s failed: %v", what, err)
-	}
-}
-
-// refused fails the case unless err has the code, says something, and forbids a retry.
-func (t *trial) refused(what string, err error, code sdk.Code) {
 	if err == nil {
-		t.failf("%s succeeded; want the error %q", what, code)
+		return
 	}
-	if e := sdk.AsError(err); e.Code != code || e.Retry != sdk.RetryNo {
-		t.failf("%s gave the code %q and retry %q; want %q and no retry: %v", what, e.Code, e.Retry, code, err)
+	t.skipIf(t.optional && sdk.AsError(err).Code == sdk.CodeUnsupported, err.Error())
+	t.fail(what+" failed", "no error", describeError(err))
+}
+
+// refused fails the case unless err has the code, forbids a retry, and names each of the things.
+func (t *trial) refused(what string, err error, code sdk.Code, names ...string) {
+	expected := fmt.Sprintf("the error %s, with no retry", code)
+	if names != nil {
+		expected += ", naming " + strings.Join(names, " and ")
+	}
+	if err == nil {
+		t.fail(what+" succeeded", expected, "no error")
+	}
+	e := sdk.AsError(err)
+	if e.Code != code || e.Retry != sdk.RetryNo || slices.ContainsFunc(names, func(name string) bool { return !strings.Contains(e.Message, name) }) {
+		t.fail(what+" gave the wrong error", expected, describeError(err))
 	}
 }
 
-func (t *trial) has(role sdk.Role) bool { return slices.Contains(t.probe.Info.Roles, role) }
-
-func (t *trial) needs(role sdk.Role) {
-	if !t.has(role) {
-		t.skip(fmt.Sprintf("the case also needs the role %q", role))
+func describeError(err error) string {
+	if err == nil {
+		return "no error"
 	}
-}
-
-func (t *trial) config() host.ProbeConfig {
-	if wants := t.probe.Info.Wants; t.URL == "" && (wants.Network || wants.File) {
-		t.skip("the plugin needs a URL, and none was given")
-	}
-	return host.ProbeConfig{URL: t.URL, Settings: t.Settings}
-}
-
-// instance is open until it is closed or the case ends.
-type instance struct {
-	t      *trial
-	handle *host.ProbeInstance
-}
-
-func (t *trial) open() *instance {
-	in, err := t.tryOpen(t.config())
-	t.must("open", err)
-	return in
-}
-
-func (t *trial) tryOpen(cfg host.ProbeConfig) (*instance, error) {
-	handle, err := t.probe.Open(t.ctx, cfg)
-	if err != nil {
-		return nil, err
-	}
-	in := &instance{t: t, handle: handle}
-	t.instances = append(t.instances, in)
-	return in, nil
-}
-
-func (in *instance) close() error {
-	handle := in.handle
-	if in.handle = nil; handle == nil {
-		return nil
-	}
-	return handle.Close()
-}
-
-type none struct{}
-
-// try sends a head, which is any of the ABI's messages or nil, and returns a copy of the reply.
-func try[Out any](in *instance, op abi.Op, head any, body []byte) (out Out, replyBody []byte, err error) {
-	req := abi.Message{Body: body}
-	if head != nil {
-		req.Head = in.t.encode(head)
-	}
-	reply, err := in.handle.Call(in.t.ctx, op, req)
-	if err == nil && len(reply.Head) > 0 {
-		in.t.must("decoding the reply to "+string(op), json.Unmarshal(reply.Head, &out))
-	}
-	return out, bytes.Clone(reply.Body), err
-}
-
-// call is try for a call that has no batch and must succeed.
-func call[Out any](in *instance, op abi.Op, head any) Out {
-	out, _, err := try[Out](in, op, head, nil)
-	in.t.must(string(op), err)
-	return out
-}
-
-func (in *instance) apply(sql string) {
-	_, _, err := try[none](in, abi.OpApplyDDL, abi.Statement{SQL: sql}, nil)
-	in.t.must(fmt.Sprintf("the statement %.80q", sql), err)
+	e := sdk.AsError(err)
+	return fmt.Sprintf("the error %s (retry: %s): %s", e.Code, cmp.Or(string(e.Retry), "no"), e.Message)
 }
 
 func (t *trial) encode(message any) []byte {
 	text, err := json.Marshal(message)
 	t.must("encoding a message", err)
 	return text
-}
-
-// same compares two messages as JSON, in which an empty list is the same as none.
-func (t *trial) same(what string, got, want any) {
-	if g, w := t.encode(got), t.encode(want); !bytes.Equal(g, w) {
-		t.failf("%s is %.600s; want %.600s", what, g, w)
-	}
 }

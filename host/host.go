@@ -73,6 +73,8 @@ func ExitCode(result Result, err error) int {
 	return ExitDone
 }
 
+const taskWorker = "task"
+
 // request is what a worker is asked to do. The file is passed whole, as a pipe can be read only once.
 type request struct {
 	Name      string
@@ -145,7 +147,7 @@ func (h *Host) start(ctx context.Context, req request) (Result, error) {
 			trace = os.Stderr
 		}
 		limits := supervisor.Limits{CallTime: t.Limits.CallTimeout, Memory: t.Limits.WorkerMemory}
-		result, err = supervisor.Run[request, Result](ctx, req, limits, stdout, trace)
+		result, err = supervisor.Run[request, Result](ctx, taskWorker, req, limits, stdout, trace)
 	} else {
 		board := watch.NewBoard()
 		ctx, stop := watch.Enforce(ctx, board, t.Limits.CallTimeout)
@@ -158,15 +160,15 @@ func (h *Host) start(ctx context.Context, req request) (Result, error) {
 // ServeWorker returns at once, unless this process is the worker of a supervised Host. Then it
 // runs the task and exits. Only h.Plugins matters here.
 func (h *Host) ServeWorker() {
-	if !supervisor.IsWorker() {
+	if !supervisor.IsWorker(taskWorker) {
 		return
 	}
-	supervisor.Serve(func(ctx context.Context, req request, board *watch.Board) (Result, error) {
+	supervisor.Serve(func(ctx context.Context, req request) (Result, error) {
 		t, err := task.Parse(req.Name, req.Text, os.LookupEnv)
 		if err != nil {
 			return Result{}, classify(err)
 		}
-		result, err := h.run(ctx, t, req, runner{board: board, stdout: os.Stdout})
+		result, err := h.run(ctx, t, req, runner{board: watch.Watched(ctx), stdout: os.Stdout})
 		return result, classify(err)
 	})
 }

@@ -5,6 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
@@ -27,17 +30,24 @@ type Probe struct {
 	plugin *plugin.Plugin
 }
 
-// Probe loads the .wasm file at path, or with an empty path the first of h.Plugins.
+// Probe loads the one of h.Plugins that has the name path, or the first if path is empty, or else the
+// .wasm file there.
 // Whatever the plugin logs, at any level, goes to h.Stdout.
-func (h *Host) Probe(ctx context.Context, path string) (*Probe, error) {
+//
+// With fullSpeed it runs as in a supervised task, many times faster; but unless this process is itself
+// supervised, a guest in an endless loop then freezes it.
+func (h *Host) Probe(ctx context.Context, path string, fullSpeed bool) (*Probe, error) {
 	p := &Probe{loader: &plugin.Loader{
-		Bundled: h.bundled(h.InProcess), Limits: task.DefaultLimits(), Interruptible: true, Board: watch.NewBoard(),
+		Bundled: h.bundled(h.InProcess), Limits: task.DefaultLimits(), Interruptible: !fullSpeed, Board: watch.Watched(ctx),
 		CacheDir: cmp.Or(h.CacheDir, defaultCacheDir()), Log: logging.New(cmp.Or(h.Stdout, io.Discard), "debug"),
 	}}
 	p.loader.OnSecret = func() { p.Leaks++ }
-	name := "probed"
+	var name string
 	switch {
+	case slices.ContainsFunc(h.Plugins, func(p Plugin) bool { return p.Native.Info.Name == path }):
+		name = path
 	case path != "":
+		name = strings.ToLower(strings.TrimSuffix(filepath.Base(path), ".wasm"))
 		p.loader.Sections = map[string]task.Plugin{name: {Path: path}}
 	case len(h.Plugins) > 0:
 		name = h.Plugins[0].Native.Info.Name
@@ -63,11 +73,14 @@ func (p *Probe) Close() { p.loader.Close() }
 
 // ProbeConfig is what a task would say about a plugin.
 type ProbeConfig struct {
-	// URL is a connector's endpoint, which it may write to. Without one, nothing is granted.
-	URL string
+	// URL is a connector's endpoint. Without one, nothing is granted.
+	URL      string
+	Writable bool
 	// Password overrides that of the URL.
 	Password string
 	Settings map[string]json.RawMessage
+	// Tap, if set, makes each connection that the plugin asks for, as a rule by calling dial.
+	Tap func(dial func() (sdk.Conn, error)) (sdk.Conn, error)
 }
 
 // ProbeInstance is an open instance of a probed plugin.
@@ -80,7 +93,7 @@ type ProbeInstance struct {
 // Open starts an instance and makes its open call. A plugin that wants a file can have only one
 // instance open on it.
 func (p *Probe) Open(ctx context.Context, cfg ProbeConfig) (*ProbeInstance, error) {
-	use := plugin.Use{Label: "plugin " + p.Info.Name, Writable: true, Settings: cfg.Settings}
+	use := plugin.Use{Label: "plugin " + p.Info.Name, Writable: cfg.Writable, Settings: cfg.Settings, Tap: cfg.Tap}
 	if cfg.URL != "" {
 		endpoint, err := task.ParseURL(cfg.URL)
 		if err != nil {
@@ -112,7 +125,17 @@ func (in *ProbeInstance) Call(ctx context.Context, op abi.Op, req abi.Message) (
 	return reply, classify(err)
 }
 
-// Close makes the close call and frees the instance. Call it once.
+// Memory returns the size of the instance's memory, or for a native plugin of this process's live heap.
+func (in *ProbeInstance) Memory() int64 { return in.instance.Memory() }
+
+// Kill frees the instance and cuts its connections, as the end of its process would. Call it or
+// Close, once.
+func (in *ProbeInstance) Kill() {
+	in.instance.Free()
+	in.binding.Close()
+}
+
+// Close makes the close call and frees the instance.
 func (in *ProbeInstance) Close() error {
 	defer in.binding.Close()
 	return in.instance.Close()

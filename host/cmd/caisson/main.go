@@ -27,6 +27,7 @@ type app struct {
 func main() {
 	a := &app{host: host.Host{Plugins: bundled(), Stdout: os.Stdout, Supervised: true}}
 	a.host.ServeWorker()
+	a.serveKitWorker()
 	ctx, stop := supervisor.Interruptible(context.Background())
 	command, err := a.rootCommand().ExecuteContextC(ctx)
 	stop()

@@ -24,7 +24,12 @@ type Use struct {
 	Writable bool
 	// Settings are added to those of the plugin's section.
 	Settings map[string]json.RawMessage
+	// Tap, if set, makes each connection that the plugin asks for, as a rule by calling dial.
+	Tap Tap
 }
+
+// Tap stands between a plugin and its connections.
+type Tap func(dial func() (sdk.Conn, error)) (sdk.Conn, error)
 
 // Binding is a plugin with its settings and grants. It opens any number of like instances.
 type Binding struct {
@@ -36,11 +41,12 @@ type Binding struct {
 	grant   *network.Grant
 	files   *sandbox.Files
 	lock    *os.File
+	tap     Tap
 }
 
 // Bind checks the plugin's settings, and grants what it wants of the endpoint.
 func (p *Plugin) Bind(ctx context.Context, use Use) (*Binding, error) {
-	b := &Binding{Plugin: p, label: use.Label, config: sdk.Config{MaxRowBytes: int(p.loader.Limits.Row)}}
+	b := &Binding{Plugin: p, label: use.Label, tap: use.Tap, config: sdk.Config{MaxRowBytes: int(p.loader.Limits.Row)}}
 	var err error
 	if b.config.Settings, b.secrets, err = p.settings(use.Settings); err != nil {
 		return nil, err
@@ -116,11 +122,11 @@ func (b *Binding) Open(ctx context.Context) (*Instance, error) {
 	}
 	err := in.assign(b.label, b.grant)
 	if err == nil {
-		in.secrets, in.connect = b.secrets, b.connect
+		in.secrets, in.connect, in.tap = b.secrets, b.connect, b.tap
 		_, err = call[none](ctx, in, abi.OpOpen, b.config)
 	}
 	if err != nil {
-		in.free()
+		in.Free()
 		return nil, err
 	}
 	return in, nil
@@ -132,7 +138,7 @@ func (b *Binding) takeSpare() *Instance {
 	in := b.spare
 	b.spare = nil
 	if in != nil && b.files != nil { // files are mounted when an instance starts
-		in.free()
+		in.Free()
 		return nil
 	}
 	return in

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -35,6 +36,7 @@ type Instance struct {
 	connect network.Patience
 	slot    *watch.Slot
 	sockets *network.Sockets
+	tap     Tap
 	// Exactly one of these is set.
 	guest  *sandbox.Instance
 	native *abi.Server
@@ -53,7 +55,7 @@ func (p *Plugin) start(ctx context.Context, files *sandbox.Files, label string) 
 	guest, err := p.module.Start(ctx, lender{in}, files)
 	in.slot.Pause()
 	if in.guest = guest; err != nil {
-		in.free()
+		in.Free()
 		return nil, in.explain(ctx, err)
 	}
 	return in, nil
@@ -72,7 +74,11 @@ func (in *Instance) assign(label string, grant *network.Grant) (err error) {
 type lender struct{ in *Instance }
 
 func (l lender) Dial(ctx context.Context, address string) (sdk.Conn, error) {
-	return l.in.sockets.Dial(ctx, address)
+	dial := func() (sdk.Conn, error) { return l.in.sockets.Dial(ctx, address) }
+	if l.in.tap != nil {
+		return l.in.tap(dial)
+	}
+	return dial()
 }
 
 func (l lender) Log(level sdk.Level, message string) {
@@ -189,11 +195,23 @@ func (in *Instance) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
 	defer cancel()
 	_, err := call[none](ctx, in, abi.OpClose, nil)
-	in.free()
+	in.Free()
 	return err
 }
 
-func (in *Instance) free() {
+// Memory returns the size of a guest's memory, or else of this process's live heap.
+func (in *Instance) Memory() int64 {
+	if in.guest != nil {
+		return in.guest.Memory()
+	}
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+// Free ends the instance with no call to the plugin.
+func (in *Instance) Free() {
 	in.sockets.Close()
 	in.slot.Release()
 	if in.slot = nil; in.guest != nil {

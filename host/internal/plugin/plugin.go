@@ -188,7 +188,7 @@ func readModule(section task.Plugin, limit int64) ([]byte, error) {
 
 func (p *Plugin) close() {
 	if p.spare != nil {
-		p.spare.free()
+		p.spare.Free()
 	}
 	if p.module != nil {
 		p.module.Close()

@@ -18,7 +18,9 @@ func (p *Plugin) settings(extra map[string]json.RawMessage) (object json.RawMess
 	for name, value := range p.loader.Sections[p.Name].Settings {
 		given[strings.ToLower(name)] = value
 	}
-	maps.Copy(given, extra)
+	for name, value := range extra {
+		given[strings.ToLower(name)] = value
+	}
 	out := map[string]json.RawMessage{}
 	for _, s := range p.Info.Settings {
 		value, ok := given[strings.ToLower(s.Name)]

@@ -43,6 +43,9 @@ func (*memory) Free() {}
 
 func (m *memory) unmap() { _ = unix.Munmap(m.mapped) }
 
+// Memory returns the size of the guest's memory, which never shrinks.
+func (in *Instance) Memory() int64 { return int64(in.module.Memory().Size()) }
+
 func errMemory(limit int64) error {
 	return sdk.Errorf(sdk.CodeLimit, "it needs more than %d MiB of memory; raise [limits] instance_memory_mb", limit>>20)
 }

@@ -41,9 +41,10 @@ type reply[Result any] struct {
 	Error  *sdk.Error `json:"error,omitempty"`
 }
 
-// Run starts a worker, whose main must call [Serve] with the same types, and waits for its result.
+// Run starts a worker, whose main must see by [IsWorker] that it is of this kind and call [Serve] with
+// the same types, and waits for its result.
 // What the worker prints goes to stdout; what its runtime prints as it crashes, to trace.
-func Run[Request, Result any](ctx context.Context, req Request, limits Limits, stdout, trace io.Writer) (result Result, err error) {
+func Run[Request, Result any](ctx context.Context, kind string, req Request, limits Limits, stdout, trace io.Writer) (result Result, err error) {
 	// The kernel kills the worker when the thread that started it ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -54,7 +55,7 @@ func Run[Request, Result any](ctx context.Context, req Request, limits Limits, s
 	}
 	defer func() { _ = board.Close() }()
 	var crash head
-	w, err := start(boardFile, stdout, io.MultiWriter(&crash, trace))
+	w, err := start(kind, boardFile, stdout, io.MultiWriter(&crash, trace))
 	if err != nil {
 		return result, fmt.Errorf("start the worker process: %w", err)
 	}
@@ -91,7 +92,7 @@ type worker struct {
 	request, reply *os.File
 }
 
-func start(board *os.File, stdout, stderr io.Writer) (*worker, error) {
+func start(kind string, board *os.File, stdout, stderr io.Writer) (*worker, error) {
 	defer board.Close()
 	self, err := os.Executable()
 	if err != nil {
@@ -108,7 +109,7 @@ func start(board *os.File, stdout, stderr io.Writer) (*worker, error) {
 	}
 	defer replyIn.Close()
 	cmd := exec.Command(self, "worker") // the word is only for people who read ps
-	cmd.Env = append(os.Environ(), workerEnv+"=1")
+	cmd.Env = append(os.Environ(), workerEnv+"="+kind)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdout, stderr, []*os.File{board, requestOut, replyIn}
 	cmd.SysProcAttr = dieWithParent()
 	if err := cmd.Start(); err != nil {

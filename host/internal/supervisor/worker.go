@@ -17,11 +17,11 @@ import (
 // ErrInterrupted is the cause of a task that a signal stopped.
 var ErrInterrupted = errors.New("interrupted: the task did not finish")
 
-// IsWorker reports whether [Run] started this process.
-func IsWorker() bool { return os.Getenv(workerEnv) != "" }
+// IsWorker reports whether [Run] started this process, for this kind of work.
+func IsWorker(kind string) bool { return os.Getenv(workerEnv) == kind }
 
 // Serve does the supervisor's request, replies and exits.
-func Serve[Request, Result any](work func(context.Context, Request, *watch.Board) (Result, error)) {
+func Serve[Request, Result any](work func(context.Context, Request) (Result, error)) {
 	if err := serve(work); err != nil {
 		fmt.Fprintln(os.Stderr, "worker:", err)
 		os.Exit(1)
@@ -29,7 +29,7 @@ func Serve[Request, Result any](work func(context.Context, Request, *watch.Board
 	os.Exit(0)
 }
 
-func serve[Request, Result any](work func(context.Context, Request, *watch.Board) (Result, error)) error {
+func serve[Request, Result any](work func(context.Context, Request) (Result, error)) error {
 	ctx, stop := Interruptible(context.Background())
 	defer stop()
 	board, err := watch.Attach(os.NewFile(boardFD, "board"))
@@ -46,7 +46,7 @@ func serve[Request, Result any](work func(context.Context, Request, *watch.Board
 		os.Exit(1)
 	}()
 	var answer reply[Result]
-	if answer.Result, err = work(ctx, req, board); err != nil {
+	if answer.Result, err = work(watch.With(ctx, board), req); err != nil {
 		answer.Error = sdk.AsError(err)
 	}
 	return json.NewEncoder(os.NewFile(replyFD, "reply")).Encode(answer)

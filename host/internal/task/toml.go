@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/caisson-dts/caisson/host/internal/textfile"
 )
 
 type tomlTable = map[string]toml.Primitive
@@ -20,16 +23,57 @@ type tomlReader struct {
 	lookupEnv func(string) (string, bool)
 }
 
-func (d *document) readTOML(source string, lookupEnv func(string) (string, bool)) error {
+func (d *document) decodeTOML(source string, lookupEnv func(string) (string, bool)) (r *tomlReader, root tomlTable, err error) {
 	if line := tooDeep(source); line > 0 {
-		return d.errorf(line, "", "keys or values are nested more than %d deep", maxDepth)
+		return nil, nil, d.errorf(line, "", "keys or values are nested more than %d deep", maxDepth)
 	}
-	var root tomlTable
 	meta, err := toml.Decode(source, &root)
 	if err != nil {
-		return d.syntaxError(source, err)
+		return nil, nil, d.syntaxError(source, err)
 	}
-	r := &tomlReader{d, meta, lookupEnv}
+	return &tomlReader{d, meta, lookupEnv}, root, nil
+}
+
+// ReadTOML reads a file that is not a task by a task's rules, with ${ENV}. It gives visit each
+// top-level key in lower case, with its value as JSON, and adds the place to visit's error.
+func ReadTOML(path string, visit func(key string, value json.RawMessage) error) error {
+	text, err := textfile.Read(path, MaxFileSize)
+	if err != nil {
+		return err
+	}
+	r, root, err := (&document{file: path}).decodeTOML(string(text), os.LookupEnv)
+	if err != nil {
+		return err
+	}
+	return r.each(root, func(name string, p toml.Primitive) error {
+		value, err := r.json(p)
+		if err == nil {
+			err = visit(strings.ToLower(name), value)
+		}
+		if err != nil {
+			return r.errorf(r.line(p), shown(name), "%v", err)
+		}
+		return nil
+	})
+}
+
+func (r *tomlReader) json(p toml.Primitive) (json.RawMessage, error) {
+	v, err := r.expand(r.decoded(p))
+	if err != nil {
+		return nil, err
+	}
+	raw, err := json.Marshal(v)
+	if err != nil {
+		return nil, errors.New("a setting cannot be inf or nan")
+	}
+	return raw, nil
+}
+
+func (d *document) readTOML(source string, lookupEnv func(string) (string, bool)) error {
+	r, root, err := d.decodeTOML(source, lookupEnv)
+	if err != nil {
+		return err
+	}
 	return r.each(root, func(name string, p toml.Primitive) error {
 		section := strings.ToLower(name)
 		table, isTable := r.table(p)
@@ -122,14 +166,9 @@ func (r *tomlReader) readPlugin(name string, p toml.Primitive) error {
 		return err
 	}
 	return r.each(table, func(setting string, p toml.Primitive) error {
-		id := keyLabel("plugins."+name, setting)
-		v, err := r.expand(r.decoded(p))
+		raw, err := r.json(p)
 		if err != nil {
-			return r.errorf(r.line(p), id, "%v", err)
-		}
-		raw, err := json.Marshal(v)
-		if err != nil {
-			return r.errorf(r.line(p), id, "a setting cannot be inf or nan")
+			return r.errorf(r.line(p), keyLabel("plugins."+name, setting), "%v", err)
 		}
 		return r.setPlugin(name, setting, raw, func() int { return r.line(p) })
 	})

@@ -6,6 +6,7 @@ package watch
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -38,6 +39,21 @@ const boardSize = int(unsafe.Sizeof([maxSlots]Slot{}))
 
 // NewBoard returns a board for use within one process.
 func NewBoard() *Board { return &Board{slots: new([maxSlots]Slot)} }
+
+type boardKey struct{}
+
+// With returns the context of a worker, whose supervisor watches board.
+func With(ctx context.Context, board *Board) context.Context {
+	return context.WithValue(ctx, boardKey{}, board)
+}
+
+// Watched returns the board that a supervisor watches, or else a new one.
+func Watched(ctx context.Context) *Board {
+	if board, ok := ctx.Value(boardKey{}).(*Board); ok {
+		return board
+	}
+	return NewBoard()
+}
 
 // Share returns a board, and the nameless file by which another process can [Attach] to it.
 func Share() (*Board, *os.File, error) {

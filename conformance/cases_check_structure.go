@@ -7,15 +7,16 @@ import (
 	"github.com/caisson-dts/caisson/sdk/abi"
 )
 
-var checkerCases = []testCase{
-	{"check-structure/outcomes", sdk.RoleCheckStructure, "each pair gets its verdict, in order: same, missing or extra", checkOutcomes},
-	{"check-structure/differences", sdk.RoleCheckStructure, "a changed attribute or part is different, and the verdict says where", checkDifferences},
-	{"check-structure/hints", sdk.RoleCheckStructure, "hints, origin and needs are never compared", checkHints},
+var structureCheckCases = []testCase{
+	{"check-structure/outcomes", "each pair gets its verdict, in order: same, missing or extra", checkOutcomes},
+	{"check-structure/differences", "a changed attribute or part is different, and the verdict says where", checkDifferences},
+	{"check-structure/hints", "hints, origin and needs are never compared", checkHints},
+	{"check-structure/many-pairs", "one difference is found at the end of 1,000 pairs", checkManyPairs},
 }
 
 func sampleObject(change func(*sdk.Object)) *sdk.Object {
 	o := &sdk.Object{
-		ID: tableID(sdk.TableName{Schema: "shop", Name: "items"}), Group: sdk.GroupTable, Attrs: sdk.Attrs{"engine": "a"},
+		ID: tableID(shopItems), Group: sdk.GroupTable, Attrs: sdk.Attrs{"engine": "a"},
 		Parts: []sdk.Part{{Name: "id", Attrs: sdk.Attrs{"type": "bigint"}}, {Name: "label", Attrs: sdk.Attrs{"type": "text"}}},
 	}
 	if change != nil {
@@ -53,9 +54,8 @@ func checkDifferences(t *trial) {
 	} {
 		a, b := sampleObject(nil), sampleObject(c.change)
 		for _, v := range in.check(sdk.Pair{Want: a, Have: b}, sdk.Pair{Want: b, Have: a}) {
-			if v.Outcome != sdk.Different || !slices.ContainsFunc(v.Differences, func(d sdk.Difference) bool { return c.part == "" || d.Part == c.part }) {
-				t.failf("%s gave the verdict %s", c.what, t.encode(v))
-			}
+			placed := slices.ContainsFunc(v.Differences, func(d sdk.Difference) bool { return c.part == "" || d.Part == c.part })
+			t.expect(v.Outcome == sdk.Different && placed, "the verdict on "+c.what, "different, with the place", v)
 		}
 	}
 }
@@ -66,4 +66,11 @@ func checkHints(t *trial) {
 		o.Origin = new(tableID(sdk.TableName{Schema: "old", Name: "items"}))
 	})
 	t.same("the outcome", t.open().check(sdk.Pair{Want: other, Have: sampleObject(nil)})[0].Outcome, sdk.Same)
+}
+
+func checkManyPairs(t *trial) {
+	o := sampleObject(nil)
+	pairs := slices.Repeat([]sdk.Pair{{Want: o, Have: o}}, 1000)
+	pairs[999].Have = sampleObject(func(o *sdk.Object) { o.Parts[1].Attrs["type"] = "Text" })
+	t.same("the place of the first difference", slices.IndexFunc(t.open().check(pairs...), func(v sdk.Verdict) bool { return v.Outcome != sdk.Same }), 999)
 }
