@@ -47,7 +47,7 @@ func followKeys(t *trial, k keyShape) {
 		_, err := t.follow(t.stage(k.design, nil), nil)
 		// An engine may need to be told to log whole rows. Until then strict must refuse the table.
 		if err != nil && slices.Contains([]sdk.Code{sdk.CodeConfig, sdk.CodeUnsupported}, sdk.AsError(err).Code) {
-			t.skipIf(true, err.Error())
+			t.skip("declared by the plugin: " + err.Error())
 		}
 	}
 	follows(k.design, k.script()...)(t)

@@ -7,12 +7,11 @@ import (
 	"github.com/caisson-dts/caisson/sdk/abi"
 )
 
-// A pair is spelled as an update: the source's row is before it, and the target's after it.
 var rowCheckCases = []testCase{
 	{"check-rows/empty-batch", "no pairs give no verdicts", checks(items)},
 	{"check-rows/equal", "with unequal_only, identical rows of every type give no verdict", checkEqual},
 	{"check-rows/different", "a plain difference is reported, with its pair and each of its columns", checks(items,
-		update(cells{"1", "a", "x"}, cells{"1", "a", "x"}), update(cells{"2", "a", "x"}, cells{"2", "b", "y"}), update(cells{"3", "a", "x"}, cells{"3", "a", "y"}))},
+		pair(cells{"1", "a", "x"}, cells{"1", "a", "x"}), pair(cells{"2", "a", "x"}, cells{"2", "b", "y"}), pair(cells{"3", "a", "x"}, cells{"3", "a", "y"}))},
 	{"check-rows/many-pairs", "differences are found at both ends of a large batch", checkManyRows},
 	{"check-rows/null-and-empty", "NULL differs from the empty text, from zero and from its own spelling", checks(keyed(text("label", 0), specimens[1].column), slices.Concat(
 		bothWays(cells{"1", Null, "1"}, cells{"1", "", "1"}), bothWays(cells{"2", Null, "1"}, cells{"2", "NULL", "1"}), bothWays(cells{"3", "a", Null}, cells{"3", "a", "0"}))...)},
@@ -21,11 +20,11 @@ var rowCheckCases = []testCase{
 	{"check-rows/times", "times differ by a microsecond", checkNeighbours(sdk.TypeDate, sdk.TypeTime, sdk.TypeTimestamp, sdk.TypeInstant)},
 	{"check-rows/large-value", "values of 2 MiB differ by their last byte", func(t *trial) {
 		large := noise(2 << 20)
-		checks(items, update(cells{"1", "a", large + "x"}, cells{"1", "a", large + "y"}))(t)
+		checks(items, pair(cells{"1", "a", large + "x"}, cells{"1", "a", large + "y"}))(t)
 	}},
-	{"check-rows/not-given", "a source cell that is absent or unchanged is not compared", checks(items, update(cells{"1", absent, "x"}, cells{"1", "a", "y"}), update(cells{"2", "a", unchanged}, cells{"2", "a", "y"}))},
+	{"check-rows/not-given", "a source cell that is absent or unchanged is not compared", checks(items, pair(cells{"1", absent, "x"}, cells{"1", "a", "y"}), pair(cells{"2", "a", unchanged}, cells{"2", "a", "y"}))},
 	{"check-rows/mixed-shapes", "columns are counted in each pair's own shape", checks(items,
-		update(cells{"1", "a", "x"}, cells{"1", "b", "x"}), update(cells{"x", "2"}, cells{"y", "2"}).of("note", "id"), update(cells{"3", "a", "x"}, cells{"3", "a", "y"}))},
+		pair(cells{"1", "a", "x"}, cells{"1", "b", "x"}), pair(cells{"x", "2"}, cells{"y", "2"}).of("note", "id"), pair(cells{"3", "a", "x"}, cells{"3", "a", "y"}))},
 }
 
 var spellCases = []testCase{
@@ -33,16 +32,16 @@ var spellCases = []testCase{
 	{"spell/equal", "equal numbers of different types are spelled alike", spellEqual},
 }
 
-func bothWays(a, b cells) []change { return []change{update(a, b), update(b, a)} }
+func bothWays(a, b cells) []change { return []change{pair(a, b), pair(b, a)} }
 
 // verdicts returns the pairs as rows, and the truth about them.
 func verdicts(d design, pairs []change) (rows []sdk.Row, truth []sdk.RowVerdict) {
 	tb := d.named(shopItems)
-	for n, pair := range pairs {
-		rows = append(rows, tb.rows(insert(pair.before...).of(pair.columns...), insert(pair.after...).of(pair.columns...))...)
+	for n, p := range pairs {
+		rows = append(rows, tb.rows(insert(p.before...).of(p.columns...), insert(p.after...).of(p.columns...))...)
 		verdict := sdk.RowVerdict{Pair: n}
-		for i, cell := range pair.before {
-			if cell != pair.after[i] && cell != absent && cell != unchanged {
+		for i, cell := range p.before {
+			if cell != p.after[i] && cell != absent && cell != unchanged {
 				verdict.Mismatches = append(verdict.Mismatches, sdk.Mismatch{Column: i})
 			}
 		}
@@ -72,7 +71,7 @@ func (in *instance) judge(rows []sdk.Row, found []sdk.RowVerdict) []sdk.RowVerdi
 // If it finds a plain one by itself, it must also find them all by itself.
 func checks(d design, pairs ...change) func(*trial) {
 	return func(t *trial) {
-		plain, _ := verdicts(items, []change{update(cells{"1", "a", "x"}, cells{"1", "b", "x"})})
+		plain, _ := verdicts(items, []change{pair(cells{"1", "a", "x"}, cells{"1", "b", "x"})})
 		finds := len(t.shared(t.subject).judge(plain, nil)) > 0
 		t.smallest(d, script{pairs}, func(t *trial, s script) {
 			rows, truth := verdicts(d, s[0])
@@ -102,7 +101,7 @@ func checkEqual(t *trial) {
 	d, rows := spread(func(s specimen) []string { return append(slices.Clone(s.sure), s.odd...) }, types...)
 	var pairs []change
 	for _, row := range rows {
-		pairs = append(pairs, update(row, row))
+		pairs = append(pairs, pair(row, row))
 	}
 	checks(d, pairs...)(t)
 }
@@ -110,7 +109,7 @@ func checkEqual(t *trial) {
 func checkManyRows(t *trial) {
 	var pairs []change
 	for i, row := range items.numbered(1, 1500) {
-		if pairs = append(pairs, update(row, row)); i%1499 == 0 {
+		if pairs = append(pairs, pair(row, row)); i%1499 == 0 {
 			pairs[i].after = cells{row[0], row[1], "changed"}
 		}
 	}

@@ -8,13 +8,11 @@ import (
 	"github.com/caisson-dts/caisson/sdk/abi"
 )
 
-const (
-	// A round passes about 1 MiB through the plugin.
-	roundRows, roundRowSize = 128, 8 << 10
-	// Memory is measured after warmRounds and after all rounds, and may grow by half of what passed
-	// between. A heap grows in steps, so a plugin that fails gets a second, longer trial.
-	warmRounds, rounds, longRounds = 4, 24, 96
-)
+// A round passes about 1 MiB through the plugin.
+const roundRows, roundRowSize = 128, 8 << 10
+
+// span is the rounds after which memory is first and last measured.
+type span struct{ warm, all int }
 
 var roundBounds = abi.BatchBounds{MaxRows: roundRows, MaxBytes: 1 << 20}
 
@@ -27,11 +25,12 @@ func roundOf(round int) (rows []cells) {
 	return rows
 }
 
-// staysFlat has grown return how much an instance grew in so many rounds after it was warm.
-func (t *trial) staysFlat(grown func(rounds int) int64) {
+// staysFlat lets an instance grow by half of what passes through it once it is warm. A cache takes
+// time to fill, so a plugin that fails the short trial gets a long one.
+func (t *trial) staysFlat(grown func(span) int64) {
 	var growth, passed int64
-	for _, count := range []int{rounds, longRounds} {
-		if growth, passed = grown(count), int64(count-warmRounds)<<20; growth <= passed/2 {
+	for _, rounds := range []span{{4, 24}, {32, 128}} {
+		if growth, passed = grown(rounds), int64(rounds.all-rounds.warm)<<20; growth <= passed/2 {
 			return
 		}
 		t.closeAll()
@@ -42,11 +41,11 @@ func (t *trial) staysFlat(grown func(rounds int) int64) {
 
 // inRounds is staysFlat for calls that each take one round.
 func (t *trial) inRounds(prepare func() func(in *instance, round int)) {
-	t.staysFlat(func(rounds int) int64 {
+	t.staysFlat(func(rounds span) int64 {
 		play, warm := prepare(), int64(0)
 		in := t.open()
-		for round := range rounds {
-			if round == warmRounds {
+		for round := range rounds.all {
+			if round == rounds.warm {
 				warm = in.handle.Memory()
 			}
 			play(in, round)
@@ -88,7 +87,7 @@ func memoryCheck(t *trial) {
 		return func(in *instance, round int) {
 			var pairs []change
 			for _, row := range roundOf(round)[:roundRows/2] {
-				pairs = append(pairs, update(row, cells{row[0], "b", row[2]}))
+				pairs = append(pairs, pair(row, cells{row[0], "b", row[2]}))
 			}
 			in.judge(verdicts(items, pairs))
 		}
@@ -97,11 +96,11 @@ func memoryCheck(t *trial) {
 
 // memoryRead warms up on a small table, since a reader may take in all of a large one at its start.
 func memoryRead(t *trial) {
-	t.staysFlat(func(rounds int) int64 {
+	t.staysFlat(func(rounds span) int64 {
 		small, large := t.create(items), t.create(items)
-		for round := range rounds {
+		for round := range rounds.all {
 			tb := large
-			if round < warmRounds {
+			if round < rounds.warm {
 				tb = small
 			}
 			t.load(tb, inserts(roundOf(round)...)...)
@@ -118,12 +117,12 @@ func memoryRead(t *trial) {
 }
 
 func memoryChanges(t *trial) {
-	t.staysFlat(func(rounds int) int64 {
+	t.staysFlat(func(rounds span) int64 {
 		f := t.followed(items, nil)
 		r, warm := f.reader(f.start), int64(0)
 		r.discards = true
-		for round := range rounds {
-			if round == warmRounds {
+		for round := range rounds.all {
+			if round == rounds.warm {
 				r.toEnd(roundBounds)
 				warm = r.handle.Memory()
 			}

@@ -173,7 +173,7 @@ func transformKeys(t *trial) {
 func transformMarks(t *trial) {
 	for i, rows := range transformedLife(t) {
 		for _, row := range rows {
-			t.expect(row.Marks&sdk.Replayed != 0 && (i == 0 || row.Op == sdk.Insert || row.Marks&sdk.Cascades != 0), "the marks of a row", "those of the row that it came from", row.Marks)
+			t.expect(row.Marks&sdk.Replayed != 0 && (i == 0 || row.Op == sdk.Insert || row.Marks&sdk.Cascades != 0), "the set of a row's marks", "those of the row that it came from", row.Marks)
 		}
 	}
 }

@@ -40,6 +40,11 @@ func remove(before ...string) change       { return change{op: sdk.Delete, befor
 func (c change) of(names ...string) change { c.columns = names; return c }
 func (c change) inSecond() change          { c.second = true; return c }
 
+// compare is the op of a pair for a checker.
+const compare sdk.Op = 0
+
+func pair(source, target cells) change { return change{op: compare, before: source, after: target} }
+
 func inserts(rows ...cells) []change {
 	changes := make([]change, len(rows))
 	for i, row := range rows {
@@ -94,6 +99,8 @@ func (c change) String() string {
 		text += " in a second table"
 	}
 	switch c.op {
+	case compare:
+		return "source " + show(c.columns, c.before) + " against target " + show(c.columns, c.after)
 	case sdk.Insert:
 		return text + " " + show(c.columns, c.after)
 	case sdk.Delete:
@@ -121,9 +128,16 @@ func show(names []string, row cells) string {
 	return "(" + strings.Join(parts, ", ") + ")"
 }
 
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
 // brief joins the first few lines.
 func brief(lines []string) string {
-	const most = 12
+	const most = 8
 	if len(lines) > most {
 		lines = append(lines[:most:most], fmt.Sprintf("and %d more", len(lines)-most))
 	}

@@ -178,7 +178,8 @@ func (t *trial) sameChanges(what string, got, want []sdk.Row) {
 	g, w := lines(got), lines(want)
 	for i := range min(len(g), len(w)) {
 		if g[i] != w[i] {
-			t.fail(what+" has the wrong changes", fmt.Sprintf("%d changes, and as number %d: %s", len(want), i+1, w[i]), fmt.Sprintf("%d changes, and there: %s", len(got), g[i]))
+			t.fail(what+" has the wrong changes", fmt.Sprintf("%s, and at place %d: %s", counted(len(want), "change"), i+1, w[i]),
+				fmt.Sprintf("%s, and at that place: %s", counted(len(got), "change"), g[i]))
 		}
 	}
 }

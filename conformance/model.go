@@ -120,10 +120,13 @@ func (t *trial) sameRows(what string, names []string, got, want []cells) {
 		return
 	}
 	side := func(all []cells, only []string) string {
-		if len(only) == 0 {
-			return fmt.Sprintf("%d rows, and none but those", len(all))
+		switch {
+		case len(only) == 0:
+			return counted(len(all), "row")
+		case len(only) == len(all):
+			return brief(only)
 		}
-		return fmt.Sprintf("%d rows, among them\n%s", len(all), brief(only))
+		return counted(len(all), "row") + ", among them\n" + brief(only)
 	}
 	t.fail(what+" has the wrong rows", side(want, lacking), side(got, surplus))
 }

@@ -29,6 +29,15 @@ func certify(t *testing.T, s conformance.Subject, skips ...string) {
 	}
 }
 
+// settings takes names and their JSON in turns.
+func settings(pairs ...string) map[string]json.RawMessage {
+	all := map[string]json.RawMessage{}
+	for pair := range slices.Chunk(pairs, 2) {
+		all[pair[0]] = json.RawMessage(pair[1])
+	}
+	return all
+}
+
 // typed is a column of the table of types: its SQL type, a literal, and the form that it must arrive in.
 type typed struct{ native, literal, want string }
 
@@ -124,13 +133,11 @@ func TestRowcheck(t *testing.T) {
 
 func TestLua(t *testing.T) {
 	for _, script := range []string{"", `seen = (seen or 0) + 1; if row_type == "insert" then after.seen = seen; after.label = tb end`} {
-		settings := map[string]json.RawMessage{"script": json.RawMessage(strconv.Quote(script))}
-		certify(t, conformance.Subject{Native: lua.Plugin(), Settings: settings})
+		certify(t, conformance.Subject{Native: lua.Plugin(), Settings: settings("script", strconv.Quote(script))})
 	}
 }
 
 func TestMask(t *testing.T) {
 	t.Parallel()
-	settings := map[string]json.RawMessage{"key": []byte(`"a key of enough length"`), "pseudonymize": []byte(`["*"]`)}
-	certify(t, conformance.Subject{Path: harness.Module(t, "mask"), Settings: settings})
+	certify(t, conformance.Subject{Path: harness.Module(t, "mask"), Settings: settings("key", `"a key of enough length"`, "pseudonymize", `["*"]`)})
 }

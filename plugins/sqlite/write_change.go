@@ -95,6 +95,9 @@ func (w *writer) change(row *sdk.Row) error {
 	if err == nil {
 		_, err = w.run(sql + " WHERE " + condition)
 	}
+	if err == nil && w.db.Changes() == 0 {
+		w.result.Unmatched++
+	}
 	return err
 }
 
