@@ -45,9 +45,10 @@ func faultyArg(arg string) string { return fmt.Sprintf("plugins.faulty.arg = %q"
 
 func TestSandboxFaultHalfwayFailsTheTask(t *testing.T) {
 	runFaulty(t, "none").Want(0, faultyDone)
+	stack := regexp.MustCompile(`ERROR source file:own.db: +at main.\(\*source\).misbehave \(.+/main.go:\d+\)\n.* at main.\(\*source\).Next `)
 	for _, c := range []struct{ fault, setting, want string }{
 		{"trap", "", "it trapped: wasm error: out of bounds memory access"},
-		{"panic", "", "it crashed: panic: out of ideas"},
+		{"panic", "", "it crashed at main.(*source).misbehave (main.go:85): panic: out of ideas"},
 		{"exit", "", "it exited with status 0 in the middle of a call"},
 		{"spin", oneSecondCalls, "ran for over 1s in one call"},
 		{"sleep", oneSecondCalls, "ran for over 1s in one call"},
@@ -57,6 +58,9 @@ func TestSandboxFaultHalfwayFailsTheTask(t *testing.T) {
 			r := runFaulty(t, c.fault, c.setting).Want(1, "halfway", c.want)
 			if !strings.Contains(r.Stderr, "source file:own.db") || strings.Contains(r.Stdout, "read and discarded") {
 				t.Errorf("want the plugin named and no report of success, got %s", r)
+			}
+			if stack.MatchString(r.Stdout) != (c.fault == "panic") {
+				t.Errorf("want a stack in the log just after a panic, got %s", r)
 			}
 		})
 	}

@@ -141,10 +141,7 @@ func (in *Instance) patience(op abi.Op) network.Patience {
 func (in *Instance) callNative(ctx context.Context, op abi.Op, req abi.Message) (reply abi.Message, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			for line := range strings.Lines(string(debug.Stack())) {
-				lender{in}.Log(sdk.LevelDebug, strings.TrimSpace(line))
-			}
-			err = sdk.Errorf(sdk.CodeInternal, "it crashed: %v; this is a fault in the plugin (log_level debug shows where)", cause)
+			err = sandbox.Panicked(lender{in}, cause, debug.Stack())
 		}
 	}()
 	if !in.loader.Interruptible {

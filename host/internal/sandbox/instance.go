@@ -141,17 +141,17 @@ func (in *Instance) broke(how string) error {
 	return in.dead
 }
 
-// die explains a trap or an exit in one line. The guest's own trace goes to the debug log.
+// die explains a trap or an exit in one line. The stack of a panic goes to the log.
 func (in *Instance) die(err error) error {
 	const advice = "; this is a fault in the plugin (log_level debug shows what it printed)"
-	said := in.output.reason()
+	crash, crashed := findCrash(string(in.output.text))
 	in.output.flush()
 	exit, exited := errors.AsType[*sys.ExitError](err)
 	switch {
 	case in.memory.refused:
 		in.dead = errMemory(in.limit)
-	case said != "":
-		in.dead = sdk.Errorf(sdk.CodeInternal, "it crashed: %s%s", said, advice)
+	case crashed:
+		in.dead = crash.report(in.host)
 	case exited:
 		in.dead = sdk.Errorf(sdk.CodeInternal, "it exited with status %d in the middle of a call%s", exit.ExitCode(), advice)
 	default:
