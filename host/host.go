@@ -1,5 +1,3 @@
-// Package host runs Caisson tasks. The caisson command is a thin layer over it, and other
-// programs can embed it the same way.
 package host
 
 import (

@@ -1,14 +1,3 @@
-// Package sdk is what the author of a Caisson plugin imports.
-//
-// A [Plugin] describes itself and opens instances. An instance takes on roles by implementing
-// small interfaces: [Lister], [CatalogReader], [DDLWriter], [RowReader], [RowWriter],
-// [CounterKeeper], [ChangeReader], [StateKeeper], [Prechecker], [RowRenderer], [TableDescriber],
-// [Translator], [Transformer], [StructureChecker], [RowChecker] and [RowSpeller]. Package sdk/guest
-// turns a Plugin into a WASM module.
-//
-// The host calls one method of an instance at a time, and owns parallelism, retries and
-// timeouts. An instance therefore works on one connection and starts no goroutines: in
-// WASM, a blocking call to the host stops them all.
 package sdk
 
 import (
