@@ -1,0 +1,1 @@
+after.title = after.title .. "  "
