@@ -53,7 +53,7 @@ Exit codes: 0 done or consistent, 1 failed, 2 bad usage or task file, 3 differen
 	flags.BoolVar(&showVersion, "versions", false, "")
 	flags.Lookup("versions").Hidden = true
 	root.PersistentFlags().BoolVar(&a.host.InProcess, "in-process", false, "run the bundled plugins with no sandbox, to debug or measure")
-	root.AddCommand(a.runCommand(), a.checkCommand(), a.reviseCommand(), a.tryCommand(), a.migrateCommand(), a.cutoverCommand(), a.triggerCommand(), a.demoCommand(), &cobra.Command{
+	root.AddCommand(a.runCommand(), a.checkCommand(), a.reviseCommand(), a.tryCommand(), a.migrateCommand(), a.cutoverCommand(), a.triggerCommand(), a.demoCommand(), a.pluginCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Example: "  caisson version", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return printVersion(command) },
 	})

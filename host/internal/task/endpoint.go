@@ -18,6 +18,9 @@ var engines = map[string]string{
 	"sqlite": "sqlite", "sqlite3": "sqlite",
 }
 
+// PluginOf returns the plugin that a db_type names.
+func PluginOf(dbType string) string { return cmp.Or(engines[dbType], dbType) }
+
 var tlsModes = map[string]TLSMode{
 	"disable": TLSDisable, "disabled": TLSDisable,
 	"prefer": TLSPrefer, "preferred": TLSPrefer, "allow": TLSPrefer,
@@ -95,7 +98,7 @@ func (d *document) connector(in, scheme string) (string, error) {
 	if !pluginName.MatchString(name) {
 		return "", d.errorAt(id, "must be mysql, pg, sqlite or a plugin's name%s", d.hint(name))
 	}
-	plugin := cmp.Or(engines[name], name)
+	plugin := PluginOf(name)
 	if _, declared := d.plugins[name]; declared && engines[name] == "" {
 		return name, nil
 	}
