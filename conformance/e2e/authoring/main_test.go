@@ -1,0 +1,55 @@
+// Package authoring_test does what a plugin's author would, outside this repository and offline.
+package authoring_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/caisson-dts/caisson/conformance/internal/harness"
+	"github.com/caisson-dts/caisson/conformance/internal/rig"
+)
+
+// project is a plugin's folder.
+type project struct {
+	*harness.Dir
+	t *testing.T
+}
+
+func newProject(t *testing.T, kind, name string) project {
+	t.Helper()
+	dir := harness.NewDir(t)
+	dir.Env = []string{
+		"GOPROXY=off", "GOFLAGS=", "GOWORK=off", "CAISSON_CACHE_DIR=" + harness.CacheDir(),
+		"PATH=" + filepath.Dir(harness.Binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH"),
+	}
+	dir.Run("plugin", "new", kind, name).Want(0, "caisson plugin test "+name+".wasm")
+	dir.Path = filepath.Join(dir.Path, name)
+	return project{dir, t}
+}
+
+// goTool runs the go command, which must succeed.
+func (p project) goTool(args ...string) string {
+	p.t.Helper()
+	cmd := exec.CommandContext(p.t.Context(), "go", args...)
+	cmd.Dir = p.Path
+	cmd.Env = append(cmd.Environ(), p.Env...)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		p.t.Fatalf("%s: %v\n%s", cmd, err, output)
+	}
+	return string(output)
+}
+
+func (p project) mkdir(name string) {
+	p.t.Helper()
+	if err := os.Mkdir(filepath.Join(p.Path, name), 0o750); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// demoFile is one of the databases of `caisson demo`.
+func (p project) demoFile(name string) rig.SQLiteFile {
+	return rig.SQLiteFile{T: p.t, Path: filepath.Join(p.Path, "caisson-demo", name)}
+}
