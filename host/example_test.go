@@ -26,7 +26,8 @@ func Example() {
 		extractor = { extract_type = "snapshot", url = "sqlite:%s" }
 		sinker = { url = "sqlite:%s" }
 		filter = { do_dbs = ["main"] }
-	`, from, to), host.RunTask)
+		runtime = { log_dir = "%s" }
+	`, from, to, dir), host.RunTask)
 	fmt.Println(result.Rows, "rows,", err)
 	// Output: 3 rows, <nil>
 }

@@ -1,14 +1,16 @@
 package sdktest
 
 import (
+	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 )
 
 // Certify builds the plugin in the test's folder and runs the conformance kit on it, with flags for
-// `caisson plugin test`, such as "--config", "kit.toml". It skips under -short, and if the caisson
-// command is not on the PATH.
+// `caisson plugin test`, such as "--config", "kit.toml". Each case is reported as a subtest. It skips
+// under -short, and if the caisson command is not on the PATH.
 func Certify(t *testing.T, flags ...string) {
 	t.Helper()
 	if testing.Short() {
@@ -18,12 +20,33 @@ func Certify(t *testing.T, flags ...string) {
 	if err != nil {
 		t.Skip("the conformance kit needs the caisson command on the PATH")
 	}
-	module := filepath.Join(t.TempDir(), "plugin.wasm")
-	for _, args := range [][]string{{"plugin", "build", "--output", module}, append([]string{"plugin", "test", module}, flags...)} {
-		output, err := exec.CommandContext(t.Context(), caisson, args...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("caisson plugin %s: %v\n%s", args[1], err, output)
-		}
-		t.Logf("%s", output)
+	dir := t.TempDir()
+	module, report := filepath.Join(dir, "plugin.wasm"), filepath.Join(dir, "report.json")
+	if output, err := exec.CommandContext(t.Context(), caisson, "plugin", "build", "--output", module).CombinedOutput(); err != nil {
+		t.Fatalf("caisson plugin build: %v\n%s", err, output)
+	}
+	output, failure := exec.CommandContext(t.Context(), caisson, append([]string{"plugin", "test", module, "--json", report}, flags...)...).CombinedOutput()
+	if failure != nil {
+		t.Errorf("caisson plugin test: %v\n%s", failure, output)
+	}
+	var kit struct {
+		Results []struct{ Name, Status, Reason string }
+	}
+	text, err := os.ReadFile(report)
+	if err == nil {
+		err = json.Unmarshal(text, &kit)
+	}
+	if err != nil && failure == nil {
+		t.Fatalf("read the kit's report: %v", err)
+	}
+	for _, result := range kit.Results {
+		t.Run(result.Name, func(t *testing.T) {
+			switch result.Status {
+			case "fail":
+				t.Error(result.Reason)
+			case "skip":
+				t.Skip(result.Reason)
+			}
+		})
 	}
 }

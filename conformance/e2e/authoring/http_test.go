@@ -31,8 +31,8 @@ func TestAGuestSpeaksHTTPS(t *testing.T) {
 	rig.SQLiteFile{T: t, Path: filepath.Join(dir.Path, "from.db")}.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)")
 	task := harness.Between("sqlite:from.db", server.URL, `filter.do_dbs = "main"`, `sinker.db_type = "poster"`, `sinker.ssl_mode = "verify_full"`,
 		fmt.Sprintf("plugins.poster.path = %q", harness.Guest(t, "testdata/guests/poster")))
-	dir.Task(task.CopyRows()).Want(1, "set ssl_ca_path")
-	dir.Task(task.With(`sinker.ssl_ca_path = "ca.pem"`).CopyRows()).Want(0, "took id=3")
+	dir.Write("task.toml", task.CopyRows()).Run("run", "--in-process", "task.toml").Want(1, "set ssl_ca_path")
+	dir.Write("task.toml", task.With(`sinker.ssl_ca_path = "ca.pem"`).CopyRows()).Run("run", "--in-process", "task.toml").Want(0, "took id=3")
 
 	mu.Lock()
 	defer mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/caisson-dts/caisson/conformance/internal/harness"
@@ -40,6 +41,13 @@ func (p project) goTool(args ...string) string {
 		p.t.Fatalf("%s: %v\n%s", cmd, err, output)
 	}
 	return string(output)
+}
+
+// task runs the project's own task, with pairs of old and new text replaced. The plugin is in the
+// sandbox; the bundled ones are not, which saves compiling them.
+func (p project) task(edits ...string) *harness.Result {
+	p.t.Helper()
+	return p.Write("edited.toml", strings.NewReplacer(edits...).Replace(p.Read("task.toml"))).Run("run", "--in-process", "edited.toml")
 }
 
 func (p project) mkdir(name string) {

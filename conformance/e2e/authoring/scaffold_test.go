@@ -18,7 +18,7 @@ func certified(t *testing.T, kind string) project {
 	p.goTool("mod", "tidy", "-diff")
 	p.goTool("vet", "./...")
 	// TestConformance builds the module and runs the kit on it, with no other argument.
-	if output := p.goTool("test", "-v", "./..."); !strings.Contains(output, "--- PASS: TestConformance") {
+	if output := p.goTool("test", "-v", "./..."); !strings.Contains(output, "--- PASS: TestConformance/") {
 		t.Fatalf("the kit did not run:\n%s", output)
 	}
 	p.Run("plugin", "build").Want(0, "wrote "+name+".wasm")
@@ -33,17 +33,17 @@ func certified(t *testing.T, kind string) project {
 
 func TestTransform(t *testing.T) {
 	p := certified(t, "transform")
-	p.Run("run", "task.toml").Want(0)
+	p.task().Want(0)
 	p.demoFile("copy.db").Want("SELECT * FROM customers WHERE id < 3", `1 "ADA" "ADA@EXAMPLE.COM"`+"\n"+`2 "BJÖRN" "BJORN@EXAMPLE.ORG"`)
 }
 
 func TestChecker(t *testing.T) {
 	p := certified(t, "checker")
-	p.Run("run", "task.toml").Want(0, "3 checked")
-	p.Task(strings.Replace(p.Read("task.toml"), "ignore_trailing_spaces = true", "", 1)).Want(3, "3 different")
+	p.task().Want(0, "3 checked")
+	p.task("ignore_trailing_spaces = true", "").Want(3, "3 different")
 
 	p.demoFile("copy.db").Exec("UPDATE products SET title = 'Cup' WHERE id = 2")
-	p.Task(p.Read("task.toml")+"ignore_trailing_spaces = true\n").Want(3, "1 different")
+	p.task().Want(3, "1 different")
 	if log := p.Log("diff.log"); !strings.Contains(log, "Cup") {
 		t.Errorf("diff.log is %s", log)
 	}
@@ -53,7 +53,7 @@ func TestSink(t *testing.T) {
 	p := certified(t, "sink")
 	p.demoFile("shop.db").Exec(`CREATE TABLE odd (id INTEGER PRIMARY KEY, "a""b" TEXT, c BLOB, d TEXT);
 		INSERT INTO odd VALUES (9223372036854775807, '"\é' || char(10, 0), x'00ff', NULL)`)
-	p.Run("run", "task.toml").Want(0, "copied 12 rows")
+	p.task().Want(0, "copied 12 rows")
 	rows := map[string][]map[string]any{}
 	for line := range strings.Lines(p.Read("changes.jsonl")) {
 		var record struct {
@@ -74,10 +74,10 @@ func TestSink(t *testing.T) {
 func TestSource(t *testing.T) {
 	p := certified(t, "source")
 	target := p.demoFile("copy.db")
-	p.Run("run", "task.toml").Want(0, "copied 3 rows")
+	p.task().Want(0, "copied 3 rows")
 	target.Want("SELECT * FROM customers WHERE id = 5", `5 "Émile" "emile@example.org"`)
 
 	target.Exec("CREATE TABLE notes (id INTEGER PRIMARY KEY, body TEXT, seal BLOB)")
-	p.Task(strings.Replace(p.Read("task.toml"), "main.customers", "main.notes", 1)).Want(0)
+	p.task("main.customers", "main.notes").Want(0)
 	target.Want("SELECT * FROM notes", `1 "two\nlines" x'00ff'`+"\n2 NULL NULL")
 }
