@@ -48,7 +48,7 @@ func isInt(field []byte) bool {
 
 func appendField(line []byte, cell sdk.Cell, t sdk.Type) []byte {
 	switch {
-	case cell.Kind == sdk.Null || !cell.Kind.Given():
+	case cell.Kind == sdk.Null:
 		return append(line, null...)
 	case t == sdk.TypeBytes:
 		return hex.AppendEncode(line, cell.Data)

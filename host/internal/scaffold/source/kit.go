@@ -17,16 +17,16 @@ var (
 	_ sdk.TestLoader = (*source)(nil)
 )
 
+// MakeTestTable drops the columns' defaults, as a row in the file has every field.
 func (s *source) MakeTestTable(_ context.Context, design sdk.TableDesign) error {
 	t := table{Shape: sdk.Shape{Table: design.Table}}
-	plain := len(design.Indexes) == 0 && len(design.ForeignKeys) == 0
 	for _, c := range design.Columns {
-		t.Columns, plain = append(t.Columns, c.Column), plain && c.Default == nil && !c.Counter
+		t.Columns = append(t.Columns, c.Column)
 	}
 	for _, name := range design.Primary {
 		t.Key = append(t.Key, t.place(name))
 	}
-	if !plain || !valid(t.Shape) {
+	if len(design.Indexes) > 0 || len(design.ForeignKeys) > 0 || !valid(t.Shape) {
 		return sdk.Errorf(sdk.CodeUnsupported, "a table in the file has only a key and columns of the types %s", types)
 	}
 	return s.extend(appendHeader(nil, tableMark, t.Shape))
@@ -49,11 +49,11 @@ func (s *source) LoadTestRows(_ context.Context, rows *sdk.Batch) (err error) {
 			shape, text = row.Shape, appendHeader(text, tableMark, t.Shape)
 		}
 		for _, column := range t.Columns {
-			cell := sdk.Cell{Kind: sdk.Absent}
-			if at := slices.IndexFunc(shape.Columns, func(c sdk.Column) bool { return c.Name == column.Name }); at >= 0 {
-				cell = row.After[at]
+			at := slices.IndexFunc(shape.Columns, func(c sdk.Column) bool { return c.Name == column.Name })
+			if at < 0 || !row.After[at].Kind.Given() {
+				return sdk.Errorf(sdk.CodeUnsupported, "the file has no defaults, so %s of %s needs a value", column.Name, t.Table)
 			}
-			text = append(appendField(text, cell, column.Type), '\t')
+			text = append(appendField(text, row.After[at], column.Type), '\t')
 		}
 		text[len(text)-1] = '\n'
 	}
