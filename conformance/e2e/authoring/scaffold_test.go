@@ -53,6 +53,9 @@ func TestSink(t *testing.T) {
 	p := certified(t, "sink")
 	p.demoFile("shop.db").Exec(`CREATE TABLE odd (id INTEGER PRIMARY KEY, "a""b" TEXT, c BLOB, d TEXT);
 		INSERT INTO odd VALUES (9223372036854775807, '"\é' || char(10, 0), x'00ff', NULL)`)
+	p.task("changes.jsonl", "caisson-demo/copy.db").Want(2, "does not end with a line of JSON")
+	// A task that was killed within its first batch left these.
+	p.Write("changes.jsonl", strings.Repeat(`{"schema":`, 1000)).Write("changes.jsonl-undo", "0")
 	p.task().Want(0, "copied 12 rows")
 	rows := map[string][]map[string]any{}
 	for line := range strings.Lines(p.Read("changes.jsonl")) {

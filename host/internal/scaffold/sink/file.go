@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+
+	"github.com/caisson-dts/caisson/sdk"
 )
 
 // undoSuffix names a file that exists during an append, and holds the size before it.
@@ -24,10 +26,28 @@ func openLogFile(path string) (*logFile, error) {
 		return nil, err
 	}
 	f := &logFile{file: file}
-	if err := f.undo(); err != nil {
+	if err = f.undo(); err == nil {
+		err = f.checkEnd()
+	}
+	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// checkEnd keeps a slip in the task from damaging some other file.
+func (f *logFile) checkEnd() error {
+	if f.size == 0 {
+		return nil
+	}
+	end := make([]byte, min(2, f.size))
+	if _, err := f.file.ReadAt(end, f.size-int64(len(end))); err != nil {
+		return err
+	}
+	if string(end) != "}\n" {
+		return sdk.Errorf(sdk.CodeConfig, "the file does not end with a line of JSON; give another as [sinker] url")
+	}
+	return nil
 }
 
 func (f *logFile) Close() error { return f.file.Close() }
