@@ -22,8 +22,6 @@ func certified(t *testing.T, kind string) project {
 		t.Fatalf("the kit did not run:\n%s", output)
 	}
 	p.Run("plugin", "build").Want(0, "wrote "+name+".wasm")
-	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(p.Read(name+".wasm"))))
-	p.Run("plugin", "inspect", name+".wasm", "--json").Want(0, `"name": "`+name+`"`, `"sha256": "`+digest+`"`)
 	if workflow := p.Read(".github/workflows/test.yml"); !strings.Contains(workflow, "caisson plugin test "+name+".wasm") {
 		t.Errorf("the workflow is\n%s", workflow)
 	}
@@ -33,6 +31,8 @@ func certified(t *testing.T, kind string) project {
 
 func TestTransform(t *testing.T) {
 	p := certified(t, "transform")
+	digest := fmt.Sprintf(`"sha256": "%x"`, sha256.Sum256([]byte(p.Read("my-transform.wasm"))))
+	p.Run("plugin", "inspect", "my-transform.wasm", "--json").Want(0, `"name": "my-transform"`, digest)
 	p.task().Want(0)
 	p.demoFile("copy.db").Want("SELECT * FROM customers WHERE id < 3", `1 "ADA" "ADA@EXAMPLE.COM"`+"\n"+`2 "BJÖRN" "BJORN@EXAMPLE.ORG"`)
 }

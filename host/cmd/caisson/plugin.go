@@ -31,7 +31,7 @@ func (a *app) pluginCommand() *cobra.Command {
 			return fmt.Errorf("give one of the commands %s", strings.Join(names, ", "))
 		},
 	}
-	command.AddCommand(a.pluginNewCommand(), a.pluginBuildCommand(), a.pluginInspectCommand(), a.pluginListCommand())
+	command.AddCommand(a.pluginNewCommand(), a.pluginBuildCommand(), a.pluginTestCommand(), a.pluginInspectCommand(), a.pluginListCommand())
 	return command
 }
 

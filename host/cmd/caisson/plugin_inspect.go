@@ -79,7 +79,7 @@ func describeFile(ctx context.Context, path string) (inspection, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return inspection{}, sdk.Errorf(sdk.CodeConfig, "%s is neither a file nor a bundled plugin; give a .wasm file, or a name from caisson plugin list", hideURLs(path, []string{path}))
 	}
-	probe, err := new(host.Host).Probe(ctx, path)
+	probe, err := new(host.Host).Probe(ctx, path, false)
 	if err != nil {
 		return inspection{}, err
 	}
