@@ -8,9 +8,9 @@ import (
 	"testing"
 )
 
-// Certify builds the plugin in the test's folder and runs the conformance kit on it, with flags for
-// `caisson plugin test`, such as "--config", "kit.toml". Each case is reported as a subtest. It skips
-// under -short, and if the caisson command is not on the PATH.
+// Certify runs `caisson plugin build` in the test's folder, and then `caisson plugin test` on that
+// module, with flags such as "--config", "kit.toml". Each case of the conformance kit is reported as a
+// subtest. It skips under -short, and if the caisson command is not on the PATH.
 func Certify(t *testing.T, flags ...string) {
 	t.Helper()
 	if testing.Short() {
@@ -20,9 +20,13 @@ func Certify(t *testing.T, flags ...string) {
 	if err != nil {
 		t.Skip("the conformance kit needs the caisson command on the PATH")
 	}
-	dir := t.TempDir()
-	module, report := filepath.Join(dir, "plugin.wasm"), filepath.Join(dir, "report.json")
-	if output, err := exec.CommandContext(t.Context(), caisson, "plugin", "build", "--output", module).CombinedOutput(); err != nil {
+	dir, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The module outlives the test, so that a failure's command to rerun it works.
+	module, report := filepath.Base(dir)+".wasm", filepath.Join(t.TempDir(), "report.json")
+	if output, err := exec.CommandContext(t.Context(), caisson, "plugin", "build").CombinedOutput(); err != nil {
 		t.Fatalf("caisson plugin build: %v\n%s", err, output)
 	}
 	output, failure := exec.CommandContext(t.Context(), caisson, append([]string{"plugin", "test", module, "--json", report}, flags...)...).CombinedOutput()
