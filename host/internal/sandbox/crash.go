@@ -28,6 +28,8 @@ type crash struct {
 	reason string
 	// frames run from the innermost outwards.
 	frames []frame
+	// start is where it begins in what the guest printed.
+	start int
 }
 
 // frame is a function, which may be unknown, and a file:line.
@@ -35,17 +37,17 @@ type frame struct{ function, place string }
 
 // Panicked reports the panic of a plugin that runs in-process as it would a guest's.
 func Panicked(host sdk.Host, cause any, stack []byte) error {
-	return crash{fmt.Sprintf("panic: %v", cause), goFrames(string(stack))}.report(host)
+	return crash{reason: fmt.Sprintf("panic: %v", cause), frames: goFrames(string(stack))}.report(host)
 }
 
 // findCrash reads what a Go or Rust runtime printed as it gave up.
 func findCrash(printed string) (c crash, found bool) {
 	if at := goReason.FindStringIndex(printed); at != nil {
 		// With its indent, a secret of several lines would not be masked.
-		return crash{strings.ReplaceAll(printed[at[0]:at[1]], "\n\t", "\n"), goFrames(printed[at[1]:])}, true
+		return crash{strings.ReplaceAll(printed[at[0]:at[1]], "\n\t", "\n"), goFrames(printed[at[1]:]), at[0]}, true
 	}
-	if m := rustPanic.FindStringSubmatch(printed); m != nil {
-		return crash{"panic: " + m[2], []frame{{place: m[1]}}}, true
+	if m := rustPanic.FindStringSubmatchIndex(printed); m != nil {
+		return crash{"panic: " + printed[m[4]:m[5]], []frame{{place: printed[m[2]:m[3]]}}, m[0]}, true
 	}
 	return crash{}, false
 }

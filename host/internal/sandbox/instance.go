@@ -145,6 +145,9 @@ func (in *Instance) broke(how string) error {
 func (in *Instance) die(err error) error {
 	const advice = "; this is a fault in the plugin (log_level debug shows what it printed)"
 	crash, crashed := findCrash(string(in.output.text))
+	if len(crash.frames) > 0 && !in.memory.refused {
+		in.output.text = in.output.text[:crash.start] // the debug log need not have it twice
+	}
 	in.output.flush()
 	exit, exited := errors.AsType[*sys.ExitError](err)
 	switch {
