@@ -34,6 +34,8 @@ var recipes = map[Flavour]recipe{
 	MySQL80:    {"CAISSON_TEST_MYSQL80", "mysqld", `Ver 8\.0\.`, []string{"mysql-server=8.0", "mysql-client=8.0"}, nil},
 	MySQL9:     {"CAISSON_TEST_MYSQL9", "mysqld", `Ver 9\.`, []string{"mysql-server=9", "mysql-client=9"}, nil},
 	MariaDB:    {"CAISSON_TEST_MARIADB", "mariadbd", `MariaDB`, nil, []string{"mariadb-server-core", "mariadb-client-core"}},
+	Redis:      {"CAISSON_TEST_REDIS", "redis-server", `v=([7-9]|\d\d)\.`, []string{"redis-server"}, []string{"redis-server"}},
+	rust:       {"", "rustc", `rustc 1\.(6[3-9]|[7-9]\d|\d{3})`, nil, []string{"rustc", "libstd-rust-dev-wasm32", "lld"}},
 }
 
 // locate returns the folder of the flavour's server program, installing it if allowed.
@@ -84,8 +86,11 @@ func find(f Flavour) (string, bool) {
 		if err != nil || !filepath.IsAbs(path) {
 			continue
 		}
+		if f == Redis || f == rust {
+			path = filepath.Join(dir, r.program) // links to programs that go by the name they are called by
+		}
 		version, err := exec.CommandContext(context.Background(), path, "--version").Output()
-		if err == nil && regexp.MustCompile(r.version).Match(version) {
+		if err == nil && regexp.MustCompile(r.version).Match(version) && (f != rust || buildsWASI(path)) {
 			found = append(found, filepath.Dir(path))
 		}
 	}
@@ -151,7 +156,7 @@ func (r recipe) installers(f Flavour) [][][]string {
 
 func install(commands [][]string) error {
 	for _, args := range commands {
-		fmt.Fprintln(os.Stderr, "installing a test server:", strings.Join(args, " "))
+		fmt.Fprintln(os.Stderr, "installing for the tests:", strings.Join(args, " "))
 		cmd := exec.CommandContext(context.Background(), args[0], args[1:]...)
 		cmd.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
 		if err := run(cmd); err != nil {
@@ -169,7 +174,7 @@ func (r recipe) missing(f Flavour) error {
 	if r.conda != nil {
 		ways = append(ways, "`"+strings.Join(r.condaCommand(f), " ")+"`")
 	}
-	return fmt.Errorf("the test server %s is %w: run %s", f, ErrMissing, strings.Join(ways, " or "))
+	return fmt.Errorf("the tests need %s, which is %w: run %s", f, ErrMissing, strings.Join(ways, " or "))
 }
 
 func cacheDir() string {

@@ -28,6 +28,8 @@ type Server struct {
 	// server named in the environment, so tests of TLS take a Dedicated one
 	// in that case.
 	CAFile, WrongCAFile string
+	// TLSPort is where Redis speaks TLS. The others offer it on Port.
+	TLSPort int
 
 	adminDatabase string
 	query         string // of the URL in the environment
@@ -78,6 +80,8 @@ func start(f Flavour, bin string, settings []string) (_ *Server, err error) {
 	launch := s.launchMySQL
 	if f.IsPostgres() {
 		launch = s.launchPostgres
+	} else if f == Redis {
+		launch = s.launchRedis
 	}
 	if s.process, err = launch(dir, settings); err != nil {
 		return nil, err
@@ -105,9 +109,9 @@ func (s *Server) awaitReady() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
 	for {
-		session, err := s.Open(ctx, "")
+		err := s.greet(ctx)
 		if err == nil {
-			return session.Close()
+			return nil
 		}
 		select {
 		case <-s.process.exited:
@@ -119,6 +123,18 @@ func (s *Server) awaitReady() error {
 	}
 }
 
+func (s *Server) greet(ctx context.Context) error {
+	if s.Flavour == Redis {
+		_, err := s.redisCLI(ctx, "PING")
+		return err
+	}
+	session, err := s.Open(ctx, "")
+	if err != nil {
+		return err
+	}
+	return session.Close()
+}
+
 func external(f Flavour, variable, address string) (*Server, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" {
@@ -128,6 +144,9 @@ func external(f Flavour, variable, address string) (*Server, error) {
 	s.Password, _ = u.User.Password()
 	if f.IsPostgres() {
 		s.Port, s.adminDatabase = 5432, strings.TrimPrefix(u.Path, "/")
+	}
+	if f == Redis {
+		s.Port = 6379
 	}
 	if port, err := strconv.Atoi(u.Port()); err == nil {
 		s.Port = port
@@ -177,6 +196,9 @@ func (s *Server) URL(database string) string {
 		if database == "" {
 			database = s.adminDatabase
 		}
+	}
+	if s.Flavour == Redis {
+		u.Scheme = "redis"
 	}
 	if database != "" {
 		u.Path = "/" + database

@@ -31,9 +31,10 @@ const (
 	MySQL80    Flavour = "mysql-8.0"
 	MySQL9     Flavour = "mysql-9"
 	MariaDB    Flavour = "mariadb"
+	Redis      Flavour = "redis" // it has no sessions or databases; see [Server.RedisCLI]
 )
 
-// IsPostgres tells PostgreSQL flavours from those that speak MySQL's protocol.
+// IsPostgres tells PostgreSQL flavours from the others.
 func (f Flavour) IsPostgres() bool {
 	return f == Postgres || f == Postgres13 || f == Postgres18
 }

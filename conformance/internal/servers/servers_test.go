@@ -17,7 +17,19 @@ func TestEveryFlavourServes(t *testing.T) {
 	for f := range recipes {
 		t.Run(string(f), func(t *testing.T) {
 			t.Parallel()
+			if f == rust {
+				if rustc := Rustc(t); !buildsWASI(rustc) {
+					t.Errorf("%s has no library for WASI", rustc)
+				}
+				return
+			}
 			s := Source(t, f)
+			if f == Redis {
+				if _, err := s.As(s.User, "wrong").redisCLI(t.Context(), "PING"); err == nil || s.RedisCLI(t, "PING") != "PONG" {
+					t.Errorf("want only the right password to be accepted, got %v", err)
+				}
+				return
+			}
 			db := s.NewDatabase(t)
 			db.Exec(t, "CREATE TABLE t (id int, v varchar(9)); INSERT INTO t VALUES (1, ''), (2, NULL)")
 			want := [][]string{{"1", ""}, {"2", Null}}
