@@ -27,6 +27,8 @@ type applier struct {
 	converter *convert.Converter
 	out       sdk.BatchWriter
 	routed    map[*sdk.Shape]*sdk.Shape
+	// stateless is set for a target without the role state. It commits each batch, and empties no table.
+	stateless bool
 	// holding is set while the target has a transaction open.
 	holding bool
 	// replaying is set until that transaction ends, if it has changes that the copy may hold already.
@@ -39,6 +41,7 @@ type applier struct {
 
 func (f *follower) apply(ctx context.Context, filled <-chan *load, free chan<- *load) (err error) {
 	a := &applier{follower: f, throttle: session.NewThrottle(f.Task.Target), converter: convert.New(f.Task, f.Ends), routed: map[*sdk.Shape]*sdk.Shape{}}
+	a.stateless = !f.Ends.Target.Has(sdk.RoleState)
 	if a.target, err = f.Ends.Target.Take(ctx); err != nil {
 		return err
 	}
@@ -98,7 +101,8 @@ func (a *applier) applyLoad(ctx context.Context, l *load) error {
 		return err
 	}
 	// After our own copy no insert should meet a row, and replacing one would hide that it did.
-	replace := a.Task.Write.Replace && (a.Task.Job != task.Sync || a.Task.Write.ReplaceSet)
+	// But a stateless target is sent changes again after any failure.
+	replace := a.Task.Write.Replace && (a.Task.Job != task.Sync || a.Task.Write.ReplaceSet || a.stateless)
 	opts := sdk.WriteOptions{Replace: replace || a.replaying, SkipForeignKeys: a.Task.Write.DisableForeignKeyChecks}
 	var statements []sdk.Event
 	if len(l.Events) > 0 {
@@ -159,6 +163,11 @@ func (a *applier) commit(ctx context.Context, l *load, rows []byte, count int, o
 }
 
 func (a *applier) write(ctx context.Context, rows []byte, count int, opts sdk.WriteOptions) error {
+	if a.stateless {
+		if opts.Hold = false; count == 0 {
+			return nil
+		}
+	}
 	if err := a.throttle.Wait(ctx, count, len(rows)); err != nil {
 		return err
 	}

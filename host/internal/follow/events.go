@@ -45,10 +45,12 @@ func (a *applier) judge(events []sdk.Event) (empty []sdk.TableName, statements [
 			chosen, followed = true, true
 		}
 		asked := slices.Contains(a.Task.Changes.DDLs, e.Kind) || slices.Contains(a.Task.Changes.DDLs, strings.NewReplacer("schema", "database", "database", "schema").Replace(e.Kind))
+		runs := e.SQL != "" && !a.Task.Foreign() && a.Ends.Target.Has(sdk.RoleDDL)
+		clears := e.Kind == "truncate_table" && !a.stateless
 		switch {
 		case !chosen:
 		// A transform may have sent the table's rows elsewhere, or put others into it.
-		case e.Kind == "truncate_table" && (a.Chain == nil || asked):
+		case clears && (a.Chain == nil || asked):
 			if followed {
 				a.Log.Info("emptying " + a.Ends.Routes.Table(e.Table).String() + ", as the source truncated it")
 				empty = append(empty, a.Ends.Routes.Table(e.Table))
@@ -59,13 +61,13 @@ func (a *applier) judge(events []sdk.Event) (empty []sdk.TableName, statements [
 		case slices.Contains(a.Task.Changes.Passed, PassID(describe(e))):
 			a.Log.Warn("passing over this, as the task asks: " + describe(e))
 			a.altered, a.result.Events = true, append(a.result.Events, e)
-		case asked && e.SQL != "" && !a.Task.Foreign():
+		case asked && runs:
 			statements = append(statements, e)
 		case e.Harmless || !followed || e.Kind == "create_table":
 			a.Log.Info(fmt.Sprintf("not carried to the target: %.200s", e.Text))
 		default:
 			alternative := ""
-			if e.SQL != "" && !a.Task.Foreign() || e.Kind == "truncate_table" {
+			if runs || clears {
 				alternative = "; or add " + e.Kind + " to [filter] do_ddls (--ddl)"
 			}
 			return nil, nil, Refuse(a.Task, describe(e), alternative)

@@ -141,7 +141,10 @@ func (r *run) needs() session.Needs {
 		needs.Target, needs.Writes = []sdk.Role{sdk.RoleWriteRows}, true
 	}
 	if r.Task.Job.Follows() {
-		needs.Source, needs.Target = append(needs.Source, sdk.RoleReadChanges), append(needs.Target, sdk.RoleState)
+		needs.Source = append(needs.Source, sdk.RoleReadChanges)
+		if r.Task.Check.Changes {
+			needs.Target = append(needs.Target, sdk.RoleReadRows)
+		}
 	}
 	return needs
 }

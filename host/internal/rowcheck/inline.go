@@ -54,7 +54,11 @@ func (in *Inline) Attach(ctx context.Context, to *session.End) (err error) {
 	if in.target, err = to.Open(ctx); err != nil {
 		return err
 	}
-	if err = in.restore(ctx); err != nil {
+	if _, err = in.judge.prepare(ctx); err == nil {
+		err = in.restore(ctx)
+	}
+	if err != nil {
+		in.judge.close()
 		_ = in.target.Close() // it only read
 	}
 	return err

@@ -9,16 +9,20 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-// judge is the task's row checkers, which start when they are first needed.
+// judge is the task's row checkers. The bundled one alone starts only when it is first needed.
 type judge struct {
 	*session.Session
 	checkers []*plugin.Instance
 	out      sdk.BatchWriter
 }
 
-// seesAll reports whether a checker wants equal rows too.
-func (j *judge) seesAll(ctx context.Context) (bool, error) {
+// prepare opens the task's own checkers, so that a bad setting shows even while no row differs.
+// It reports whether one of them wants equal rows too.
+func (j *judge) prepare(ctx context.Context) (seesAll bool, err error) {
 	plugins, err := j.Checkers(ctx, sdk.RoleCheckRows)
+	if len(plugins) > 0 {
+		err = j.open(ctx)
+	}
 	return slices.ContainsFunc(plugins, func(p *plugin.Plugin) bool { return !p.Info.UnequalOnly }), err
 }
 

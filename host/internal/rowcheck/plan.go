@@ -53,7 +53,7 @@ func (r *round) plan(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	seesAll, err := r.judge.seesAll(ctx)
+	seesAll, err := r.judge.prepare(ctx)
 	r.units = slices.DeleteFunc(r.units, func(u *unit) bool { return u.absent() && u.offers == 0 })
 	slices.SortFunc(r.units, func(a, b *unit) int { return selection.Compare(a.shape.Table, b.shape.Table) })
 	for i, u := range r.units {
