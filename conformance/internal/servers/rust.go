@@ -5,16 +5,19 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 )
 
 // rust is no server, but is found and installed as one is.
 const rust Flavour = "rust"
 
+var rustBin = sync.OnceValues(func() (string, error) { return locate(rust) })
+
 // Rustc returns the path of a Rust compiler that can build for WASI preview 1.
 func Rustc(t testing.TB) string {
 	t.Helper()
-	bin, err := locate(rust)
+	bin, err := rustBin()
 	check(t, err)
 	return filepath.Join(bin, "rustc")
 }
