@@ -3,10 +3,8 @@ package abi_test
 import (
 	"bytes"
 	"encoding/hex"
-	"encoding/json"
 	"os"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -87,46 +85,16 @@ func TestPageHasEveryName(t *testing.T) {
 func TestPageHasEveryField(t *testing.T) {
 	doc := page(t)
 	var structs []string
-	var spell func(reflect.Type) string
-	spell = func(typ reflect.Type) string {
-		switch kind := typ.Kind(); {
-		case typ == reflect.TypeFor[json.RawMessage]():
-			return "JSON"
-		case typ == reflect.TypeFor[[]byte]():
-			return "base64"
-		case kind == reflect.Pointer:
-			return spell(typ.Elem())
-		case kind == reflect.Slice:
-			return "[" + spell(typ.Elem()) + "]"
-		case kind == reflect.Map:
-			return "{" + spell(typ.Elem()) + "}"
-		case kind != reflect.Struct:
-			return strings.TrimSuffix(kind.String(), "64")
-		case slices.Contains(structs, typ.Name()):
-			return typ.Name()
-		}
-		structs = append(structs, typ.Name())
+	for name, typ := range messages() {
 		var fields []string
-		for _, f := range reflect.VisibleFields(typ) {
-			if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "-" && !f.Anonymous {
-				fields = append(fields, name+" "+spell(f.Type))
-			}
+		for name, f := range fieldsOf(typ) {
+			fields = append(fields, name+" "+spell(f.Type))
 		}
-		agree(t, typ.Name(), found(firstCell+` (\S+) \|`, section(doc, "### "+typ.Name())), fields)
-		return typ.Name()
+		agree(t, name, found(firstCell+` (\S+) \|`, section(doc, "### "+name)), fields)
+		structs = append(structs, name)
 	}
-	for _, head := range []any{
-		sdk.Error{}, sdk.Info{}, sdk.Config{}, sdk.Listing{}, sdk.Scope{}, sdk.Catalog{}, sdk.SnapshotRequest{}, sdk.Snapshot{},
-		sdk.PlanRequest{}, sdk.ReadPlan{}, sdk.ReadRequest{}, sdk.PrepareRequest{}, sdk.WritePlan{}, sdk.WriteOptions{}, sdk.WriteResult{},
-		abi.Pairs{}, abi.Renderings{}, abi.Statement{}, abi.BatchBounds{}, abi.Progress{}, abi.Verdicts{}, abi.Relations{}, abi.Counters{},
-		sdk.Stream{}, sdk.StreamStart{}, abi.ChangeBounds{}, sdk.ChangeProgress{}, sdk.Position{}, sdk.TendRequest{}, sdk.StreamHead{},
-		sdk.StateRef{}, abi.Entries{}, sdk.StateChange{}, abi.Locks{}, abi.Locked{}, sdk.PrecheckRequest{}, abi.Findings{},
-		abi.RowVerdicts{}, sdk.SpellRequest{}, sdk.RenderOptions{}, sdk.Statements{}, sdk.Design{}, sdk.Translation{},
-	} {
-		spell(reflect.TypeOf(head))
-	}
-	_, messages, _ := strings.Cut(doc, "\n## Messages\n")
-	agree(t, "messages", found(`^### (\w+)$`, messages), structs)
+	_, described, _ := strings.Cut(doc, "\n## Messages\n")
+	agree(t, "messages", found(`^### (\w+)$`, described), structs)
 	for _, name := range found(`\b([A-Z]\w+)`, strings.Join(found(firstCell+`(.*)`, section(doc, "## Calls")), " ")) {
 		if !slices.Contains(structs, name) {
 			t.Errorf("a call takes %s, which is not described", name)
