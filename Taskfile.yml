@@ -48,8 +48,15 @@ tasks:
   lint:
     desc: Run go vet, natively and for WASM, and golangci-lint
     cmds:
+      - {task: lint-module, vars: {DIR: ., WASM: ./sdk/... ./plugins/...}}
+      - {task: lint-module, vars: {DIR: plugins/examples/redis, WASM: ./...}}
+
+  lint-module:
+    internal: true
+    dir: "{{.DIR}}"
+    cmds:
       - go vet ./...
-      - GOOS=wasip1 GOARCH=wasm go vet ./sdk/... ./plugins/...
+      - GOOS=wasip1 GOARCH=wasm go vet {{.WASM}}
       - go mod tidy -diff
       - |
         if command -v golangci-lint >/dev/null; then golangci-lint run ./...; else go run {{.LINTER}} run ./...; fi
