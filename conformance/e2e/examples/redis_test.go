@@ -116,6 +116,10 @@ func TestRedisIsSentChangesAgainAfterACrash(t *testing.T) {
 	db.Exec(t, "DELETE FROM pets WHERE id > 1")
 	await(t, run, "1", func() string { return server.RedisCLI(t, "DBSIZE") })
 	stop(t, run)
+
+	db.Exec(t, "UPDATE pets SET name = 'Last'")
+	dir.Run("cutover", "--in-process", "task.toml").Want(0, "cut over")
+	rig.WantSameText(t, "the hashes", "public:pets:1 id=1 name=Last", hashes(t, server))
 }
 
 func TestRedisOverTLS(t *testing.T) {
