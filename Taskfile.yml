@@ -48,7 +48,7 @@ tasks:
   lint:
     desc: Run go vet, natively and for WASM, and golangci-lint
     cmds:
-      - {task: lint-module, vars: {DIR: ., WASM: ./sdk/... ./plugins/...}}
+      - {task: lint-module, vars: {DIR: ., WASM: ./sdk/... ./plugins/... ./host/internal/scaffold/source ./host/internal/scaffold/sink ./host/internal/scaffold/transform ./host/internal/scaffold/checker}}
       - {task: lint-module, vars: {DIR: plugins/examples/redis, WASM: ./...}}
 
   lint-module:

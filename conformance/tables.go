@@ -39,6 +39,9 @@ func (t *trial) create(d design) *table {
 	for _, column := range d.columns {
 		t.skipIf(!t.declares(column.Type), "it has no type "+string(column.Type))
 	}
+	if !slices.ContainsFunc([]sdk.Role{sdk.RoleWriteRows, sdk.RoleCatalog, sdk.RoleDescribeTables}, func(role sdk.Role) bool { return t.subject.has(role) }) {
+		d.defaulted = "" // no case would look at it, and a source may have no defaults
+	}
 	tb, p := d.named(t.newName(d.suffix)), t.maker()
 	switch {
 	case p == nil:

@@ -29,7 +29,7 @@ func TestAGuestSpeaksHTTPS(t *testing.T) {
 
 	dir := harness.NewDir(t).Write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	rig.SQLiteFile{T: t, Path: filepath.Join(dir.Path, "from.db")}.Exec("CREATE TABLE t (id INTEGER PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)")
-	task := harness.Between("sqlite:from.db", server.URL, `filter.do_dbs = "main"`, `sinker.db_type = "poster"`, `sinker.ssl_mode = "verify_full"`,
+	task := harness.Between("sqlite:from.db", server.URL, `filter.do_dbs = "main"`, `sinker.db_type = "poster"`,
 		fmt.Sprintf("plugins.poster.path = %q", harness.Guest(t, "testdata/guests/poster")))
 	dir.Write("task.toml", task.CopyRows()).Run("run", "--in-process", "task.toml").Want(1, "set ssl_ca_path")
 	dir.Write("task.toml", task.With(`sinker.ssl_ca_path = "ca.pem"`).CopyRows()).Run("run", "--in-process", "task.toml").Want(0, "took id=3")

@@ -63,7 +63,7 @@ func TestPluginThatThisHostCannotRun(t *testing.T) {
 	// A name in a module follows its length, so each new one is as long as the old.
 	for _, c := range []struct{ name, old, new, want string }{
 		{"a later major version", "caisson_abi_v1", "caisson_abi_v2", "built for ABI version 2, and this host has version 1"},
-		{"an unknown import", "\x16wasi_snapshot_preview1\x08fd_write", "\x07caisson\x17foresee_what_is_to_come", "foresee_what_is_to_come"},
+		{"an unknown import", "\x16wasi_snapshot_preview1\x08fd_write", "\x07caisson\x17foresee_what_is_to_come", `"foresee_what_is_to_come" from "caisson", which a host of ABI 1.0 does not offer`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if !strings.Contains(wasm, c.old) {

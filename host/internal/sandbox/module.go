@@ -103,6 +103,12 @@ func (m *Module) check() error {
 			return fmt.Errorf("it must export the function %s, with %d i32 parameters and an i32 result", name, params)
 		}
 	}
+	for _, f := range m.compiled.ImportedFunctions() {
+		module, name, _ := f.Import()
+		if offered := m.runtime.Module(module); offered == nil || offered.ExportedFunctionDefinitions()[name] == nil {
+			return fmt.Errorf("it imports %.80q from %.80q, which a host of ABI %d.%d does not offer; use a newer Caisson, or a build of the plugin for this one", name, module, abi.Major, abi.Minor)
+		}
+	}
 	if exports["_start"] != nil && exports["_initialize"] == nil {
 		return errors.New("it is a WASI command, not a reactor; build a Go plugin with -buildmode=c-shared")
 	}

@@ -69,6 +69,9 @@ func (d *document) endpoint(section string) (Endpoint, error) {
 			return Endpoint{}, d.errorAt(in+"ssl_mode", "must be one of %s%s", tlsModeWords, d.hint(d.text(in+"ssl_mode")))
 		}
 	}
+	if scheme == "https" || scheme == "rediss" { // the scheme itself asks for TLS
+		e.TLS = cmp.Or(e.TLS, TLSVerifyFull)
+	}
 	e.TLS = cmp.Or(e.TLS, TLSPrefer)
 	e.CAPath = cmp.Or(d.text(in+"ssl_ca_path"), e.CAPath)
 	if e.CAPath != "" && (e.TLS == TLSPrefer || e.TLS == TLSRequire) {

@@ -17,7 +17,6 @@ var (
 	_ sdk.TestLoader = (*source)(nil)
 )
 
-// MakeTestTable drops the columns' defaults, as a row in the file has every field.
 func (s *source) MakeTestTable(_ context.Context, design sdk.TableDesign) error {
 	t := table{Shape: sdk.Shape{Table: design.Table}}
 	for _, c := range design.Columns {
