@@ -139,5 +139,5 @@ func TestLua(t *testing.T) {
 
 func TestMask(t *testing.T) {
 	t.Parallel()
-	certify(t, conformance.Subject{Path: harness.Module(t, "mask"), Settings: settings("key", `"a key of enough length"`, "pseudonymize", `["*"]`)})
+	certify(t, conformance.Subject{Path: harness.Module(t, "mask"), Settings: settings("key", `"a key of enough length"`, "pseudonymize", `["id", "label", "words", "short", "int*", "uint64"]`)})
 }

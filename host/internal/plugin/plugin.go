@@ -5,7 +5,6 @@ package plugin
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"log/slog"
@@ -14,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/minio/highwayhash"
 
 	"github.com/caisson-dts/caisson/host/internal/sandbox"
 	"github.com/caisson-dts/caisson/host/internal/task"
@@ -56,6 +57,8 @@ type Plugin struct {
 	loader *Loader
 	native sdk.Plugin
 	module *sandbox.Module
+	// digest is the SHA-256 of a module that the task names by its path.
+	digest string
 
 	mu sync.Mutex
 	// spare is the instance that described the plugin, kept to save starting another.
@@ -126,7 +129,7 @@ func (p *Plugin) load(ctx context.Context) error {
 	}
 	if p.native.Open == nil {
 		opts := sandbox.Options{CacheDir: l.CacheDir, Interruptible: l.Interruptible, MaxMemory: l.Limits.InstanceMemory}
-		p.module, err = sandbox.Compile(ctx, wasm, opts, func() {
+		p.module, err = sandbox.Compile(ctx, wasm, p.cacheName(wasm), opts, func() {
 			l.Log.Info("compiling plugin " + p.Name + "; later runs find it in the cache")
 		})
 		if err != nil {
@@ -140,11 +143,19 @@ func (p *Plugin) load(ctx context.Context) error {
 	return err
 }
 
+// cacheName spares a bundled module SHA-256, which takes longer than loading it: nobody chooses its bytes.
+func (p *Plugin) cacheName(wasm []byte) string {
+	if p.digest != "" {
+		return p.digest
+	}
+	return fmt.Sprintf("%s-%x", p.Name, highwayhash.Sum128(wasm, make([]byte, highwayhash.Size)))
+}
+
 // find returns the plugin's module, or else sets p.native.
 func (p *Plugin) find() ([]byte, error) {
 	l := p.loader
 	if section := l.Sections[p.Name]; section.Path != "" {
-		return readModule(section, l.Limits.PluginFile)
+		return p.readModule(section, l.Limits.PluginFile)
 	}
 	known := slices.Collect(maps.Keys(l.Sections))
 	for _, b := range l.Bundled {
@@ -163,7 +174,7 @@ func (p *Plugin) find() ([]byte, error) {
 	return nil, sdk.Errorf(sdk.CodeConfig, "there is no such plugin; use one of %s, or give its .wasm file as [plugins.%s] path", strings.Join(known, ", "), p.Name)
 }
 
-func readModule(section task.Plugin, limit int64) ([]byte, error) {
+func (p *Plugin) readModule(section task.Plugin, limit int64) ([]byte, error) {
 	file, err := os.Open(section.Path)
 	if err != nil {
 		return nil, sdk.Errorf(sdk.CodeConfig, "%v; check its path", err)
@@ -180,8 +191,8 @@ func readModule(section task.Plugin, limit int64) ([]byte, error) {
 	if int64(len(wasm)) > limit {
 		return nil, tooLarge
 	}
-	if digest := sha256.Sum256(wasm); section.SHA256 != "" && hex.EncodeToString(digest[:]) != section.SHA256 {
-		return nil, sdk.Errorf(sdk.CodePermission, "%s has the SHA-256 %x, not the task's %s; get the right file, or update sha256", section.Path, digest, section.SHA256)
+	if p.digest = fmt.Sprintf("%x", sha256.Sum256(wasm)); section.SHA256 != "" && p.digest != section.SHA256 {
+		return nil, sdk.Errorf(sdk.CodePermission, "%s has the SHA-256 %s, not the task's %s; get the right file, or update sha256", section.Path, p.digest, section.SHA256)
 	}
 	return wasm, nil
 }

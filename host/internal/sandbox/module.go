@@ -23,6 +23,8 @@ import (
 type Options struct {
 	// CacheDir keeps compiled code between runs. If it is empty or unusable, nothing is kept.
 	CacheDir string
+	// ReadOnlyCache leaves that folder as it is.
+	ReadOnlyCache bool
 	// Interruptible makes a call stop when its context is done, at several times the cost.
 	// Without it, only killing the process stops a guest that never calls the host.
 	Interruptible bool
@@ -38,24 +40,23 @@ type Module struct {
 	opts     Options
 }
 
-// Compile checks and compiles a plugin, running none of its code. It calls onCold first if the
-// cache does not have it.
-func Compile(ctx context.Context, wasm []byte, opts Options, onCold func()) (*Module, error) {
+// Compile checks and compiles a plugin, running none of its code. digest names it in the cache, so
+// no other module may have the same. It calls onCold first if the cache does not have it.
+func Compile(ctx context.Context, wasm []byte, digest string, opts Options, onCold func()) (*Module, error) {
 	if !strings.HasPrefix(string(wasm[:min(4, len(wasm))]), "\x00asm") {
 		return nil, errors.New("it is not a WASM module; build it with GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared")
 	}
-	entry, warm := openCacheEntry(opts.CacheDir, wasm, opts.Interruptible)
-	if !warm {
+	entry := newCacheEntry(digest, opts)
+	m := entry.load(ctx)
+	if m == nil {
 		onCold()
+		m = entry.store(ctx, wasm)
 	}
-	m, err := compile(ctx, wasm, opts, entry)
-	if err != nil && entry != "" && ctx.Err() == nil {
-		// The entry may be damaged or the disk full, and neither is the plugin's fault.
-		dropCacheEntry(entry)
-		m, err = compile(ctx, wasm, opts, "")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("it is not a valid WASM module: %w", err)
+	if m == nil { // the cache may be unusable, which is not the plugin's fault
+		var err error
+		if m, err = compile(ctx, wasm, opts, ""); err != nil {
+			return nil, fmt.Errorf("it is not a valid WASM module: %w", err)
+		}
 	}
 	if err := m.check(); err != nil {
 		m.Close()
@@ -64,11 +65,11 @@ func Compile(ctx context.Context, wasm []byte, opts Options, onCold func()) (*Mo
 	return m, nil
 }
 
-func compile(ctx context.Context, wasm []byte, opts Options, cacheEntry string) (_ *Module, err error) {
+func compile(ctx context.Context, wasm []byte, opts Options, cacheDir string) (_ *Module, err error) {
 	m := &Module{opts: opts}
 	cfg := wazero.NewRuntimeConfig().WithCloseOnContextDone(opts.Interruptible).WithDebugInfoEnabled(false)
-	if cacheEntry != "" {
-		if m.cache, err = wazero.NewCompilationCacheWithDir(cacheEntry); err != nil {
+	if cacheDir != "" {
+		if m.cache, err = wazero.NewCompilationCacheWithDir(cacheDir); err != nil {
 			return nil, err
 		}
 		cfg = cfg.WithCompilationCache(m.cache)
