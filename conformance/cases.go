@@ -75,10 +75,15 @@ func (k *kit) choose() (chosen []testCase, err error) {
 		}
 	}
 	for _, pattern := range append(slices.Sorted(maps.Keys(k.Skip)), k.Only...) {
-		if !slices.ContainsFunc(chosen, func(c testCase) bool { return matches(pattern, c.name) }) {
-			return nil, sdk.Errorf(sdk.CodeConfig, "no case of plugin %s matches %q; give a name such as %s, or its first part", k.info().Name, pattern, chosen[len(chosen)-1].name)
+		reason, skips := k.Skip[pattern]
+		purpose := "run"
+		if skips {
+			purpose = "skipped"
 		}
-		if reason, skips := k.Skip[pattern]; skips && strings.TrimSpace(reason) == "" {
+		if !slices.ContainsFunc(chosen, func(c testCase) bool { return matches(pattern, c.name) }) {
+			return nil, sdk.Errorf(sdk.CodeConfig, "no case of plugin %s matches %q, which is to be %s; give a name such as %s, or its first part", k.info().Name, pattern, purpose, chosen[len(chosen)-1].name)
+		}
+		if skips && strings.TrimSpace(reason) == "" {
 			return nil, sdk.Errorf(sdk.CodeConfig, "the skip of %q has no reason; say why the rule does not hold for this plugin", pattern)
 		}
 	}

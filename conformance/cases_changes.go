@@ -10,6 +10,7 @@ import (
 
 var changeCases = []testCase{
 	{"changes/insert", "every committed insert arrives once", follows(items, threeItems, inserts(items.numbered(10, 300)...))},
+	{"changes/many-rows", "none of the 66,000 rows of a transaction is lost", func(t *trial) { follows(narrow, inserts(narrow.numbered(1, manyRows)...))(t) }},
 	{"changes/update", "an update arrives with the key before it, and the row after it", follows(items, threeItems, []change{update(cells{"1", "a", "x"}, cells{"1", "A", Null})})},
 	{"changes/update-key", "an update of the key has the old key before it", follows(items, threeItems, []change{update(cells{"1", "a", "x"}, cells{"10", "a", "x"})})},
 	{"changes/delete", "a delete arrives with its key", follows(items, threeItems, []change{remove("2", "b", Null)})},

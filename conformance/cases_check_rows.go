@@ -22,6 +22,8 @@ var rowCheckCases = []testCase{
 		large := noise(2 << 20)
 		checks(items, pair(cells{"1", "a", large + "x"}, cells{"1", "a", large + "y"}))(t)
 	}},
+	{"check-rows/text-and-raw", "a cell that a transform assigned, or that is not UTF-8, differs from another value", checks(items,
+		pair(cells{"1", textCell + "a", "x"}, cells{"1", "b", "x"}), pair(cells{"2", rawCell + "a\x81", "x"}, cells{"2", rawCell + "a\x82", "x"}), pair(cells{"3", "a", "x"}, cells{"3", rawCell + "b\x81", "x"}))},
 	{"check-rows/not-given", "a source cell that is absent or unchanged is not compared", checks(items, pair(cells{"1", absent, "x"}, cells{"1", "a", "y"}), pair(cells{"2", "a", unchanged}, cells{"2", "a", "y"}))},
 	{"check-rows/mixed-shapes", "columns are counted in each pair's own shape", checks(items,
 		pair(cells{"1", "a", "x"}, cells{"1", "b", "x"}), pair(cells{"x", "2"}, cells{"y", "2"}).of("note", "id"), pair(cells{"3", "a", "x"}, cells{"3", "a", "y"}))},

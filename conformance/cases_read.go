@@ -16,8 +16,8 @@ var listCases = []testCase{
 
 var readCases = []testCase{
 	{"read/each-row-once", "the chunks hold each row exactly once, with its values, at any chunk size", reading{design: items, rows: items.numbered(-20, 60), chunkRows: []int64{0, 1, 7, 60, 1 << 40}}.run},
-	{"read/many-rows", "no row is lost where a page, a buffer or a batch ends", func(t *trial) {
-		reading{design: items, rows: items.numbered(1, 2500), chunkRows: []int64{0, 1000}, bounds: abi.BatchBounds{MaxRows: 500, MaxBytes: 1 << 20}}.run(t)
+	{"read/many-rows", "none of 66,000 rows is lost where a page, a buffer or a batch ends", func(t *trial) {
+		reading{design: narrow, rows: narrow.numbered(1, manyRows), chunkRows: []int64{0, 25_000}, bounds: abi.BatchBounds{MaxRows: 500, MaxBytes: 1 << 20}}.run(t)
 	}},
 	{"read/empty-table", "an empty table has a plan, and gives no rows", reading{design: items, chunkRows: []int64{0, 7}}.run},
 	{"read/max-rows", "a batch ends at max_rows", reading{design: items, rows: items.numbered(1, 21), bounds: abi.BatchBounds{MaxRows: 7, MaxBytes: 1 << 20}}.run},
@@ -40,7 +40,7 @@ var readCases = []testCase{
 	{"read/where", "a condition is applied or refused, and never ignored", readWhere},
 	{"read/by-key", "with by_key in the plan, just the rows with the keys are read", readByKey},
 	{"read/after-key", "after_key never leaves out a row that comes after the key", readAfterKey},
-	{"read/missing-table", "reading an absent table is not_found, never an empty table", readMissingTable},
+	{"read/missing-table", "reading an absent table is not_found, never an empty table or one of another schema", readMissingTable},
 	{"read/two-tables", "one instance reads table after table, and each again", readTwoTables},
 	{"read/one-snapshot", "neither the leader nor an instance that joined sees a write made after the snapshot", readOneSnapshot},
 	{"read/lasting-chunks", "lasting chunks also hold each row once in a later snapshot, to which rows were added", readLastingChunks},
@@ -161,9 +161,11 @@ func readAfterKey(t *trial) {
 }
 
 func readMissingTable(t *trial) {
-	in, name := t.snapshot(t.subject, t.create(items).name), t.newName("")
-	_, _, err := try[sdk.ReadPlan](in, abi.OpPlanRead, whole(name), nil)
-	t.refused("planning an absent table", err, sdk.CodeNotFound, name.Name)
+	present := t.create(items).name
+	for _, name := range []sdk.TableName{t.newName(""), elsewhere(present)} {
+		_, _, err := try[sdk.ReadPlan](t.snapshot(t.subject, present), abi.OpPlanRead, whole(name), nil)
+		t.refused("planning an absent table", err, sdk.CodeNotFound)
+	}
 }
 
 func readTwoTables(t *trial) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/caisson-dts/caisson/sdk"
 	"github.com/caisson-dts/caisson/sdk/abi"
@@ -14,7 +15,9 @@ import (
 var transformCases = []testCase{
 	{"transform/empty-batch", "a batch of no rows gives a batch of no rows", func(t *trial) { t.same("the number of rows", len(t.open().transform()), 0) }},
 	{"transform/well-formed", "every operation and kind of cell is taken, and the values that come out have their types' forms", transformWellFormed},
-	{"transform/any-table", "a table with odd names, no key, 150 columns or a value of 2 MiB is taken", transformAnyTable},
+	{"transform/plain-row", "something comes of an ordinary row", func(t *trial) { t.expect(t.yield() > 0, "the number of rows", "at least one", 0) }},
+	{"transform/any-table", "as many rows come of each with NULLs, odd names, no key, 150 columns or 2 MiB as of an ordinary one", transformAnyTable},
+	{"transform/many-rows", "and as many of each of 66,000", func(t *trial) { t.yieldsAsUsual(narrow, narrow.numbered(1, manyRows)) }},
 	{"transform/any-batching", "the rows that come out, and their order, do not depend on where batches end", transformAnyBatching},
 	{"transform/mixed-shapes", "what becomes of a column depends on its name, not on its place in an earlier shape", transformMixedShapes},
 	{"transform/operations", "the update and the delete of a row whose insert is passed on are passed on too", func(t *trial) { transformedLife(t) }},
@@ -22,7 +25,8 @@ var transformCases = []testCase{
 	{"transform/marks", "rows keep the marks cascades and replayed", transformMarks},
 	{"transform/not-given", "an absent or unchanged cell never becomes NULL or empty, which would overwrite the target's value", transformNotGiven},
 	{"transform/null-and-empty", "in a column whose values are told apart, NULL and the empty text are too", transformNullAndEmpty},
-	{"transform/exact-values", "a column other than a text whose ordinary value is left alone keeps its extreme ones", transformExactValues},
+	{"transform/exact-values", "a column whose ordinary value is left alone keeps its extreme ones, and NULL", transformExactValues},
+	{"transform/exact-texts", "a text column whose digits are left alone keeps them when long, assigned or not UTF-8, and keeps NULL", transformExactTexts},
 }
 
 var shopItems = sdk.TableName{Schema: "shop", Name: "items"}
@@ -34,18 +38,18 @@ func (in *instance) transform(rows ...sdk.Row) []sdk.Row {
 	return out
 }
 
-// tryOne returns what becomes of one row, or nothing if the transform declines it with an error.
-func (t *trial) tryOne(row sdk.Row) []sdk.Row {
+// tryOne returns what becomes of one row, unless the transform declines it with an error.
+func (t *trial) tryOne(row sdk.Row) (out []sdk.Row, declined bool) {
 	in := t.shared(t.subject)
 	_, body, err := try[none](in, abi.OpTransform, nil, t.batch(row))
 	if err != nil && declines(err) {
 		_ = in.close() // a task does not use an instance that has failed
-		return nil
+		return nil, true
 	}
 	t.must(string(abi.OpTransform), err)
-	out := t.rowsOf(body)
+	out = t.rowsOf(body)
 	t.checkForms(out)
-	return out
+	return out, false
 }
 
 func byName(row sdk.Row, image []sdk.Cell) map[string]string {
@@ -58,7 +62,12 @@ func byName(row sdk.Row, image []sdk.Cell) map[string]string {
 
 // outcome returns what becomes of one cell of an insert or update, if that gives one row with the column.
 func (t *trial) outcome(tb *table, c change, column string) (cell string, ok bool) {
-	if out := t.tryOne(tb.rows(c)[0]); len(out) == 1 {
+	out, _ := t.tryOne(tb.rows(c)[0])
+	return only(out, column)
+}
+
+func only(out []sdk.Row, column string) (cell string, ok bool) {
+	if len(out) == 1 {
 		cell, ok = byName(out[0], out[0].After)[column]
 	}
 	return cell, ok
@@ -77,10 +86,24 @@ func transformWellFormed(t *trial) {
 	}
 }
 
+// yield counts the rows that come of an ordinary one.
+func (t *trial) yield() int {
+	return len(t.shared(t.subject).transform(items.named(shopItems).rows(insert("1", "a", "x"))...))
+}
+
+func (t *trial) yieldsAsUsual(d design, rows []cells) {
+	usual := t.yield()
+	t.smallest(d, script{inserts(rows...)}, func(t *trial, s script) {
+		t.same("the number of rows", len(t.open().transform(d.named(sdk.TableName{Schema: "shop", Name: "items" + d.suffix}).rows(s[0]...)...)), usual*len(s[0]))
+	})
+}
+
 func transformAnyTable(t *trial) {
 	wideDesign, wideRows := wide()
-	for _, k := range append([]keyShape{{design: oddNames, rows: oddNames.numbered(1, 2)}, {design: wideDesign, rows: wideRows}, {design: items, rows: largeRows()}}, keyShapes...) {
-		t.shared(t.subject).transform(k.named(sdk.TableName{Schema: "shop", Name: "items" + k.suffix}).rows(inserts(k.rows...)...)...)
+	for _, k := range append([]keyShape{
+		{design: items, rows: nullAndEmpty}, {design: oddNames, rows: oddNames.numbered(1, 2)}, {design: wideDesign, rows: wideRows}, {design: items, rows: largeRows()},
+	}, keyShapes...) {
+		t.yieldsAsUsual(k.design, k.rows)
 	}
 }
 
@@ -202,17 +225,32 @@ func transformNullAndEmpty(t *trial) {
 	}
 }
 
-func transformExactValues(t *trial) {
-	for _, s := range specimens {
-		tb, name := keyed(s.column).named(shopItems), s.column.Name
-		for i, value := range append(slices.Clone(s.sure), s.odd...) {
-			got, ok := t.outcome(tb, insert("1", value), name)
-			kept := ok && canonical(s.column.Type, got) == canonical(s.column.Type, value)
-			if s.column.Type == sdk.TypeText || i == 0 && !kept {
-				break
-			} else if ok && !kept {
-				t.fail("an extreme value is changed, and "+s.sure[0]+" is not", show([]string{name}, cells{value}), show([]string{name}, cells{got}))
-			}
+// keeps fails the case if the first value is left alone, and a later one is changed or its row dropped.
+func (t *trial) keeps(column sdk.Column, values ...string) {
+	tb, names := keyed(column).named(shopItems), []string{column.Name}
+	for i, value := range values {
+		out, declined := t.tryOne(tb.rows(insert("1", value))[0])
+		got, ok := only(out, column.Name)
+		switch kept := ok && canonical(column.Type, got) == canonical(column.Type, value); {
+		case i == 0 && !kept:
+			return
+		case len(out) == 0 && !declined:
+			t.fail("a row is dropped, and one with "+values[0]+" is not", show(names, cells{value}), "no row")
+		case ok && !kept:
+			t.fail("a value is changed, and "+values[0]+" is not", show(names, cells{value}), show(names, cells{got}))
 		}
 	}
+}
+
+func transformExactValues(t *trial) {
+	for _, s := range specimens {
+		if s.column.Type != sdk.TypeText {
+			t.keeps(s.column, slices.Concat(s.sure, s.odd, []string{Null})...)
+		}
+	}
+}
+
+// transformExactTexts uses digits, which most rewritings of text leave alone.
+func transformExactTexts(t *trial) {
+	t.keeps(text("words", 0), "42", Null, textCell+"42", rawCell+"42\x81", strings.Repeat("1234567890", 200_000))
 }

@@ -15,8 +15,8 @@ var (
 
 var writeCases = []testCase{
 	{"write/insert", "what is inserted is there, for another instance to see", writes(items, threeItems).run},
-	{"write/many-rows", "no row is lost where a statement, a buffer or a batch ends", func(t *trial) {
-		writes(items, inserts(items.numbered(1, 2001)...), inserts(items.numbered(3000, 500)...)).run(t)
+	{"write/many-rows", "none of 66,000 rows is lost where a statement, a buffer or a batch ends", func(t *trial) {
+		writes(narrow, slices.Collect(slices.Chunk(inserts(narrow.numbered(1, manyRows)...), 20_001))...).run(t)
 	}},
 	{"write/null-and-empty", "NULL, the empty value and the spellings of NULL stay distinct", writes(items, withUpdates(nullAndEmpty)...).run},
 	{"write/absent-insert", "an absent cell takes the column's default, and NULL does not", writes(items, []change{insert("1", absent, "x"), insert("2", Null, absent), insert("3", "c", "z")}).run},
@@ -86,6 +86,7 @@ var refusalCases = []testCase{
 		design: keyed(sdk.Column{Name: "label", Type: sdk.TypeText, Charset: "latin1"}), refusable: true, script: apart(insert("1", rawCell+"caf\x81\xe9"), insert("2", "plain")),
 	}.run},
 	{"write/missing-table", "an absent table is not_found, when preparing and when writing", writeMissingTable},
+	{"write/other-schema", "rows for a table of another schema never reach the table of that name in this one", writeOtherSchema},
 	{"write/missing-column", "a column that the target lacks is not_found, unless its cell is absent", writeMissingColumn},
 }
 
@@ -161,6 +162,18 @@ func writeMissingTable(t *trial) {
 	t.needsSchema()
 	tb := items.named(t.newName(""))
 	notFound(t, tb.rows(insert("1", "a", Null))[0], tb.name.Name)
+}
+
+func writeOtherSchema(t *trial) {
+	tb := t.create(items)
+	twin, row := items.named(elsewhere(tb.name)), cells{"1", "a", Null}
+	if _, err := t.open().tryWrite(sdk.WriteOptions{}, twin.rows(insert(row...))...); err == nil && t.info().Schemaless {
+		t.made = append(t.made, twin.name)
+		t.holds(twin, row)
+	} else if !t.info().Schemaless {
+		t.expect(err != nil, "the answer", "an error", describeError(err))
+	}
+	t.holds(tb)
 }
 
 func writeMissingColumn(t *trial) {

@@ -11,6 +11,9 @@ import (
 
 const defaultValue = "unset"
 
+// manyRows is past the usual limits of a page, and past 16 bits.
+const manyRows = 66_000
+
 // design is a table that has no name yet.
 type design struct {
 	columns []sdk.Column
@@ -35,6 +38,9 @@ func keyed(columns ...sdk.Column) design {
 var (
 	// items serves most cases.
 	items = design{columns: []sdk.Column{idColumn, text("label", 200), text("note", 0)}, key: []int{0}, defaulted: "label"}
+
+	// narrow is for many rows.
+	narrow = keyed()
 
 	oddNames = design{suffix: " A.b'c\"d`e;é\\%", key: []int{0}, columns: []sdk.Column{
 		{Name: "Key \"1\"", Type: sdk.TypeInt, Size: 64, NotNull: true}, text("select", 0), text("Mixed Case", 0), text("a\"b'c`d", 0),

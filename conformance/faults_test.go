@@ -89,6 +89,8 @@ func sinkFaults() []fault {
 		{"turns unchanged into NULL", "write/unchanged", "unchanged)", recasting(sdk.Unchanged, sdk.Null).inWrites()},
 		{"trims texts", "write/type/text", "expected:", eachValue(sdk.TypeText, strings.TrimSpace).inWrites()},
 		{"cuts long texts", "write/no-cutting", "abcde", eachValue(sdk.TypeText, func(v string) string { return v[:min(len(v), 5)] }).inWrites()},
+		{"turns CRLF into LF", "write/type/text", `two\r\nlines`, eachValue(sdk.TypeText, strings.NewReplacer("\r\n", "\n").Replace).inWrites()},
+		{"ignores the schema", "write/other-schema", "an error", eachRow(func(row *sdk.Row) { row.Shape.Table.Schema = "public" }).inWrites()},
 		{"ignores deletes", "write/delete", "delete (", dropsDeletes.inWrites()},
 		{"finds an update's row by its new key", "write/update-key", `"20"`, eachRow(func(row *sdk.Row) {
 			if row.Op == sdk.Update {
@@ -173,6 +175,10 @@ func helperFaults() []fault {
 		{"drops deletes", "transform/operations", "delete of a row is dropped", dropsDeletes.inTransform()},
 		{"rounds big integers", "transform/exact-values", "9007199254740993", roundsInts.inTransform()},
 		{"turns NULL into ''", "transform/null-and-empty", "merged", emptiesNull.inTransform()},
+		{"drops every row", "transform/plain-row", "at least one", dropping(func(sdk.Row) bool { return true }).inTransform()},
+		{"drops rows with no key", "transform/any-table", `("n" int(32), "label" text)`, dropping(func(row sdk.Row) bool { return row.Shape.Key == nil }).inTransform()},
+		{"cuts long texts", "transform/exact-texts", "65535 bytes", eachValue(sdk.TypeText, func(v string) string { return v[:min(len(v), 65535)] }).inTransform()},
+		{"loses assigned texts", "transform/exact-texts", "words=NULL", recasting(sdk.Text, sdk.Null).inTransform()},
 		{"turns unchanged into NULL", "transform/not-given", "overwrite", recasting(sdk.Unchanged, sdk.Null).inTransform()},
 		{"changes keys in after images only", "transform/keys", "would miss", eachRow(func(row *sdk.Row) {
 			if row.Op != sdk.Delete {
@@ -190,6 +196,7 @@ func helperFaults() []fault {
 		{"compares numbers as floats", "check-rows/numbers", "9223372036854775806", comparer(func(a, b sdk.Cell) bool {
 			return bytes.Equal(a.Data, b.Data) || len(a.Data) > 9 && throughFloat(string(a.Data)) == throughFloat(string(b.Data))
 		}).ofRows()},
+		{"excuses raw cells", "check-rows/text-and-raw", "raw:", comparer(func(a, b sdk.Cell) bool { return a.Kind == sdk.Raw || bytes.Equal(a.Data, b.Data) }).ofRows()},
 		{"always says same", "check-structure/differences", "another attribute", helper(sdk.RoleCheckStructure, comparer(nil))},
 	}
 }
@@ -241,6 +248,11 @@ func TestSourceOnlyNeedsAWayToLoad(t *testing.T) {
 	}
 	s := partnered(source, url)
 	s.Only = []string{"read/key", "list"}
+	astray := s
+	astray.Partner.URL = servers.Source(t, servers.Postgres).NewDatabase(t).URL()
+	if _, err := conformance.Run(t.Context(), astray); err == nil || !strings.Contains(err.Error(), "the URL of one database") {
+		t.Errorf("with a partner in another database: %v", err)
+	}
 	certify(t, s)
 }
 

@@ -101,31 +101,53 @@ func (k *kit) prepare(ctx context.Context) error {
 		if _, err := t.tryOpen(k.subject, t.config(k.subject), nil); err != nil {
 			t.giveUp(err)
 		}
-		if k.Schema == "" {
-			k.Schema = t.usualSchema()
-		}
 		for _, statement := range k.Setup {
 			t.shared(t.able("run its setup", "ddl", []sdk.Role{sdk.RoleDDL})).apply(statement)
 		}
+		k.Schema = t.chooseSchema()
+		t.checkTablesAreSeen()
 	})
 }
 
-func (t *trial) usualSchema() string {
+func (t *trial) listing(p *party) sdk.Listing { return call[sdk.Listing](t.shared(p), abi.OpList, nil) }
+
+func (t *trial) chooseSchema() string {
 	for _, p := range []*party{t.subject, t.partner} {
 		if !p.has(sdk.RoleList) {
 			continue
 		}
-		schemas, database := call[sdk.Listing](t.shared(p), abi.OpList, nil).Schemas, ""
+		schemas, database := t.listing(p).Schemas, ""
+		if t.Schema != "" && len(schemas) > 0 && !slices.Contains(schemas, t.Schema) {
+			t.giveUp(sdk.Errorf(sdk.CodeConfig, "there is no schema %q; create it, or set schema to one of %.200q", t.Schema, schemas))
+		}
 		if u, err := url.Parse(p.url); err == nil {
 			database = strings.TrimPrefix(u.Path, "/")
 		}
-		for _, name := range []string{database, "public"} {
+		for _, name := range []string{t.Schema, database, "public"} {
 			if slices.Contains(schemas, name) {
 				return name
 			}
 		}
 	}
-	return "main"
+	return cmp.Or(t.Schema, "main")
+}
+
+// checkTablesAreSeen keeps a slip in the configuration from passing for the plugin's fault.
+func (t *trial) checkTablesAreSeen() {
+	if !t.subject.has(sdk.RoleList) {
+		return
+	}
+	seen := func(name sdk.TableName) bool {
+		return slices.ContainsFunc(t.listing(t.subject).Relations, func(r sdk.Relation) bool { return r.Table == name })
+	}
+	for _, s := range t.Samples {
+		if !seen(s.Table) {
+			t.giveUp(sdk.Errorf(sdk.CodeConfig, "the plugin does not list the sample %s; correct its name, or make it in setup", s.Table))
+		}
+	}
+	if t.partner != nil && !t.info().Schemaless && !seen(t.create(items).name) {
+		t.giveUp(sdk.Errorf(sdk.CodeConfig, "the plugin does not list a table that the partner made; give both the URL of one database"))
+	}
 }
 
 // chore does work that is no case.

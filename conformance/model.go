@@ -17,6 +17,8 @@ type model struct {
 	// defaults is unset for a schemaless target.
 	defaults bool
 	rows     []cells
+	// places has that of each row, by its key. It is made on first use.
+	places map[string]int
 }
 
 // apply does as write.rows must, and counts as its result does. It reports a conflict, which ends
@@ -32,7 +34,7 @@ func (m *model) apply(changes []change, replace bool) (result sdk.WriteResult, c
 				continue
 			}
 			row = slices.Clone(m.rows[at])
-			if m.rows = slices.Delete(m.rows, at, at+1); c.op == sdk.Delete {
+			if m.removeAt(at); c.op == sdk.Delete {
 				continue
 			}
 		}
@@ -43,7 +45,7 @@ func (m *model) apply(changes []change, replace bool) (result sdk.WriteResult, c
 		}
 		switch at := m.find(row); {
 		case at < 0 || len(m.key) == 0:
-			m.rows = append(m.rows, row)
+			m.places[m.keyOf(row)], m.rows = len(m.rows), append(m.rows, row)
 		case replace && c.op == sdk.Insert:
 			m.rows[at] = row
 			result.Replaced++
@@ -66,16 +68,34 @@ func (m *model) blank() cells {
 
 // find returns the place of a row with the image's key, or with no key all its given cells; or -1.
 func (m *model) find(image cells) int {
-	return slices.IndexFunc(m.rows, func(row cells) bool {
-		for i, cell := range image {
-			if m.key == nil && cell != absent && cell != unchanged || slices.Contains(m.key, i) {
-				if row[i] != cell {
-					return false
-				}
-			}
+	if m.places == nil {
+		m.places = map[string]int{}
+		for at, row := range m.rows {
+			m.places[m.keyOf(row)] = at
 		}
-		return true
+	}
+	if at, found := m.places[m.keyOf(image)]; m.key != nil && found {
+		return at
+	} else if m.key != nil {
+		return -1
+	}
+	return slices.IndexFunc(m.rows, func(row cells) bool {
+		return slices.EqualFunc(row, image, func(have, cell string) bool { return have == cell || cell == absent || cell == unchanged })
 	})
+}
+
+func (m *model) keyOf(row cells) (key string) {
+	for _, at := range m.key {
+		key += strconv.Quote(row[at])
+	}
+	return key
+}
+
+func (m *model) removeAt(at int) {
+	last, gone := len(m.rows)-1, m.keyOf(m.rows[at])
+	m.places[m.keyOf(m.rows[last])], m.rows[at] = at, m.rows[last]
+	m.rows = m.rows[:last]
+	delete(m.places, gone)
 }
 
 // arrange puts cells with these names, or with none the design's, in the design's order.

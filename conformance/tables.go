@@ -34,6 +34,11 @@ func (t *trial) newName(suffix string) sdk.TableName {
 	return sdk.TableName{Schema: t.Schema, Name: fmt.Sprintf("%s_%d%s", t.prefix, t.names, suffix)}
 }
 
+// elsewhere returns the name in a schema that does not exist.
+func elsewhere(name sdk.TableName) sdk.TableName {
+	return sdk.TableName{Schema: "caisson_kit_absent", Name: name.Name}
+}
+
 // create makes an empty table, which lasts to the end of the run.
 func (t *trial) create(d design) *table {
 	for _, column := range d.columns {

@@ -54,14 +54,14 @@ var specimens = []specimen{
 	{
 		column: text("words", 0), odd: []string{"a\x00b"},
 		sure: []string{
-			"plain", "Plain", "plain ", "", "  spaces  ", "tab\t line\n return\r", `back\slash\`, `'); -- "q" ` + "`b` $1 ? %s", "é 漢字 😀 \u2028", "e\u0301", "\ufeffmark",
+			"plain", "Plain", "plain ", "", "  spaces  ", "tab\t line\n return\r", "two\r\nlines\r\n", `back\slash\`, `'); -- "q" ` + "`b` $1 ? %s", "é 漢字 😀 \u2028", "e\u0301", "\ufeffmark",
 			"\x01\x1a\x7f", "NULL", `\N`, "\n\\.\n", "007", "1e3", `{"a": 1}`, strings.Repeat("long ", 14_000),
 		},
 	},
 	{column: text("short", 5), sure: []string{"abc", "😀😀😀😀😀"}, beyond: []string{"abcdef", "abcde   "}},
 	{
 		column: sdk.Column{Name: "blob", Type: sdk.TypeBytes},
-		sure:   []string{"bytes", "", "\x00", "\x00\x00", "a\x00", "\xff", "\xfe", `\x41`, "0x41", "\n\\.\n", everyByte(), strings.Repeat("\xff", 70_000)},
+		sure:   []string{"bytes", "", "\x00", "\x00\x00", "a\x00", "\xff", "\xfe", `\x41`, "0x41", "\r\n", "\n\\.\n", everyByte(), strings.Repeat("\xff", 70_000)},
 	},
 	{
 		column: sdk.Column{Name: "day", Type: sdk.TypeDate}, odd: []string{"0000-00-00", "0044-03-15 BC", "10000-01-01", "infinity"},

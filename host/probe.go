@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/caisson-dts/caisson/host/internal/logging"
@@ -30,8 +29,8 @@ type Probe struct {
 	plugin *plugin.Plugin
 }
 
-// Probe loads the one of h.Plugins that has the name path, or the first if path is empty, or else the
-// .wasm file there.
+// Probe loads the .wasm file at path. A path with no dot or slash is the name of one of h.Plugins,
+// and an empty one stands for the first.
 // Whatever the plugin logs, at any level, goes to h.Stdout.
 //
 // With fullSpeed it runs as in a supervised task, many times faster; but unless this process is itself
@@ -44,8 +43,8 @@ func (h *Host) Probe(ctx context.Context, path string, fullSpeed bool) (*Probe, 
 	p.loader.OnSecret = func() { p.Leaks++ }
 	var name string
 	switch {
-	case slices.ContainsFunc(h.Plugins, func(p Plugin) bool { return p.Native.Info.Name == path }):
-		name = path
+	case path != "" && len(h.Plugins) > 0 && !strings.ContainsAny(path, "./"):
+		name = task.PluginOf(path)
 	case path != "":
 		name = strings.ToLower(strings.TrimSuffix(filepath.Base(path), ".wasm"))
 		p.loader.Sections = map[string]task.Plugin{name: {Path: path}}

@@ -71,11 +71,15 @@ func TestKitRefusesABadConfiguration(t *testing.T) {
 		"\nulr = 'x'":             "kit.toml:2: ulr: is not a key of the kit",
 		"url = 7":                 "kit.toml:1: url: must be a text",
 		"[partner]\nurl = 'x'":    "partner: must be a section with plugin",
-		"settings.falt = 'x'":     "the nearest is fault",
+		"settings.falt = 'x'":     "[settings] falt is not a setting of this plugin; the nearest is fault",
+		"partner.plugin = 'pg2'":  "the partner: plugin pg2: there is no such plugin; use one of",
 		"skip.transform = ''":     "has no reason",
 		"url = postgres://a:pw@b": "kit.toml:1: not valid TOML",
 	} {
 		reported(t, kit(t, config).Want(2, want), 0, 0, 1)
+	}
+	for _, report := range []string{"kit.toml", "./r.xml", "p.wasm", "absent/r.json"} {
+		kit(t, "", "--json", report).Want(2, "the report "+report)
 	}
 }
 

@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,8 +53,8 @@ Exit codes: 0 no case failed, 1 a case failed or the kit could not run, 2 bad us
 
 func (a *app) certify(ctx context.Context, path string, run kitRun) error {
 	var people io.Writer = os.Stdout
-	if run.json == "-" && run.junit == "-" {
-		return sdk.Errorf(sdk.CodeConfig, "--json and --junit cannot both go to stdout; give one a file")
+	if err := run.checkReports(path); err != nil {
+		return err
 	} else if run.json == "-" || run.junit == "-" {
 		people = io.Discard
 	}
@@ -69,6 +72,29 @@ func (a *app) certify(ctx context.Context, path string, run kitRun) error {
 	}
 	_, err = fmt.Fprintln(people, summary)
 	return err
+}
+
+// checkReports refuses, before the run, a report that could not be written or would replace another file.
+func (run kitRun) checkReports(module string) error {
+	taken := []string{module, run.config}
+	for _, report := range []string{run.junit, run.json} {
+		if report == "" {
+			continue
+		}
+		if strings.HasSuffix(report, ".wasm") || slices.ContainsFunc(taken, func(other string) bool { return samePath(report, other) }) {
+			return sdk.Errorf(sdk.CodeConfig, "the report %s would replace a plugin, the configuration or the other report; give it another name", report)
+		}
+		if taken = append(taken, report); !exists(filepath.Dir(report)) {
+			return sdk.Errorf(sdk.CodeConfig, "the folder of the report %s does not exist; create it", report)
+		}
+	}
+	return nil
+}
+
+func samePath(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return filepath.Clean(a) == filepath.Clean(b) || errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 func writeKitJSON(w io.Writer, report conformance.Report, unfinished error) error {

@@ -68,6 +68,12 @@ func (a *app) serveKitWorker() {
 	})
 }
 
+// The host's messages speak of a task file, which the kit does not have.
+var (
+	taskSection = regexp.MustCompile(`^\[plugins\.[^\]]+\] `)
+	taskAdvice  = regexp.MustCompile(`(, or|;) (raise \[limits\]|give its \.wasm file as) .*`)
+)
+
 // superviseKit prints each result as it comes. If the worker is killed, the case that it was in has failed.
 func superviseKit(ctx context.Context, req kitRequest, people io.Writer) (conformance.Report, error) {
 	progress, stdout := io.Pipe()
@@ -94,7 +100,11 @@ func superviseKit(ctx context.Context, req kitRequest, people io.Writer) (confor
 	}
 	report, err := supervisor.Run[kitRequest, conformance.Report](ctx, kitWorker, req, supervisor.Limits{CallTime: limits.CallTimeout, Memory: limits.WorkerMemory}, stdout, log)
 	_ = stdout.Close() // a pipe's never fails
-	<-read
+	if <-read; err != nil {
+		failure := sdk.AsError(err)
+		failure.Message = taskAdvice.ReplaceAllString(taskSection.ReplaceAllString(failure.Message, "[settings] "), "")
+		err = failure
+	}
 	if killed := err != nil && report.Plugin.Name == "" && last.Name != ""; !killed {
 		return report, err
 	}
@@ -104,5 +114,5 @@ func superviseKit(ctx context.Context, req kitRequest, people io.Writer) (confor
 		report.Results = append(report.Results, last)
 		_, _ = fmt.Fprintln(people, last)
 	}
-	return report, fmt.Errorf("the kit was stopped in %s, and may have left tables or slots named caisson_kit_...: %w", last.Name, err)
+	return report, fmt.Errorf("the kit was stopped in %s: %w (drop what a connector has left under the name caisson_kit_...)", last.Name, err)
 }
