@@ -17,6 +17,8 @@ linters:
     errcheck:
       exclude-functions:
         - (*os.File).Close
+        - (*os.Root).Close
+        - (*github.com/caisson-dts/caisson/host/internal/folder.File).Close
         - (*github.com/gofrs/flock.Flock).Close
     gocritic:
       disabled-checks: [appendAssign] # row paths append to reused buffers on purpose

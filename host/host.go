@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/caisson-dts/caisson/host/internal/folder"
+	"github.com/caisson-dts/caisson/host/internal/policy"
 	"github.com/caisson-dts/caisson/host/internal/supervisor"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/host/internal/watch"
@@ -32,6 +34,9 @@ type Host struct {
 	Supervised bool
 	// InProcess runs Plugins natively, with no sandbox, even those that have a WASM module.
 	InProcess bool
+	// Policy, if set, is all that tasks are granted. They are then Supervised, and their paths start
+	// at the policy's folder.
+	Policy *Policy
 }
 
 // Plugin is a plugin that comes with the program.
@@ -48,6 +53,8 @@ type Result struct {
 	Differs bool `json:"differs,omitempty"`
 	// Rows counts the rows written.
 	Rows int64 `json:"rows,omitempty"`
+	// Usage is set for a run under a [Policy], even if it failed.
+	Usage *Usage `json:"-"`
 }
 
 // The exit codes of the caisson command.
@@ -82,6 +89,9 @@ type request struct {
 	// Try is the number of rows to show, in place of running the task.
 	Try    int
 	Action Action
+	// Env has the variables that Policy grants.
+	Policy *policy.Policy
+	Env    map[string]string
 }
 
 // Action is what is done with a task.
@@ -106,7 +116,7 @@ func (h *Host) RunFile(ctx context.Context, path string, action Action) (Result,
 // Run does an action with a task. Messages call it name, whose extension gives the syntax of text.
 // Paths in it are relative to the working directory. An error is an [*sdk.Error].
 func (h *Host) Run(ctx context.Context, name string, text []byte, action Action) (Result, error) {
-	return h.start(ctx, request{Name: name, Text: text, Action: action})
+	return h.start(ctx, request{Name: name, Text: text, Action: action}, nil)
 }
 
 // TryFile prints the first rows of each table that a task would read, before and after its
@@ -119,33 +129,38 @@ func (h *Host) TryFile(ctx context.Context, path string, rows int) error {
 	return err
 }
 
-func (h *Host) startFile(ctx context.Context, req request) (Result, error) {
-	file, err := os.Open(req.Name)
-	if err == nil {
-		defer file.Close()
-		req.Text, err = io.ReadAll(io.LimitReader(file, task.MaxFileSize+1))
-	}
+func readBounded(file *os.File, err error) ([]byte, error) {
 	if err != nil {
-		return Result{}, sdk.Errorf(sdk.CodeConfig, "read the task file: %v", err)
+		return nil, err
 	}
-	return h.start(ctx, req)
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, task.MaxFileSize+1))
 }
 
-func (h *Host) start(ctx context.Context, req request) (Result, error) {
+func (h *Host) startFile(ctx context.Context, req request) (_ Result, err error) {
+	if req.Text, err = readBounded(h.Policy.openTask(req.Name)); err != nil && sdk.AsError(err).Code != sdk.CodePermission {
+		err = sdk.Errorf(sdk.CodeConfig, "read the task file: %v", err)
+	}
+	return h.start(ctx, req, err)
+}
+
+// start takes the error of reading the task, as a tenant's run is recorded even then.
+func (h *Host) start(ctx context.Context, req request, unread error) (result Result, err error) {
 	req.CacheDir, req.InProcess = cmp.Or(h.CacheDir, defaultCacheDir()), h.InProcess
+	if h.Policy != nil {
+		return h.runTenant(ctx, req, unread)
+	}
 	t, err := task.Parse(req.Name, req.Text, os.LookupEnv)
-	if err != nil {
-		return Result{}, classify(err)
+	if err = cmp.Or(unread, err); err != nil {
+		return result, classify(err)
 	}
 	stdout := cmp.Or(h.Stdout, io.Discard)
-	var result Result
 	if h.Supervised {
-		trace := io.Discard
+		job := supervisor.Job{Kind: taskWorker, Limits: supervised(t.Limits), Stdout: stdout}
 		if t.Runtime.LogLevel == "trace" {
-			trace = os.Stderr
+			job.Trace = os.Stderr
 		}
-		limits := supervisor.Limits{CallTime: t.Limits.CallTimeout, Memory: t.Limits.WorkerMemory}
-		result, err = supervisor.Run[request, Result](ctx, taskWorker, req, limits, stdout, trace)
+		result, err = supervisor.Run[request, Result](ctx, job, req)
 	} else {
 		board := watch.NewBoard()
 		ctx, stop := watch.Enforce(ctx, board, t.Limits.CallTimeout)
@@ -155,18 +170,29 @@ func (h *Host) start(ctx context.Context, req request) (Result, error) {
 	return result, classify(err)
 }
 
+// supervised returns the limits that only a supervisor can enforce.
+func supervised(l task.Limits) watch.Limits {
+	return watch.Limits{CallTime: l.CallTimeout, CPUTime: l.CPUTime, WallTime: l.WallTime, Memory: l.WorkerMemory, Output: l.Output}
+}
+
 // ServeWorker returns at once, unless this process is the worker of a supervised Host. Then it
 // runs the task and exits. Only h.Plugins matters here.
 func (h *Host) ServeWorker() {
 	if !supervisor.IsWorker(taskWorker) {
 		return
 	}
-	supervisor.Serve(func(ctx context.Context, req request) (Result, error) {
-		t, err := task.Parse(req.Name, req.Text, os.LookupEnv)
-		if err != nil {
-			return Result{}, classify(err)
+	supervisor.Serve(func(ctx context.Context, req request) (result Result, err error) {
+		var t *task.Task
+		board := watch.Watched(ctx)
+		if req.Policy != nil {
+			t, err = admit(req, board)
+		} else {
+			t, err = task.Parse(req.Name, req.Text, os.LookupEnv)
 		}
-		result, err := h.run(ctx, t, req, runner{board: watch.Watched(ctx), stdout: os.Stdout})
+		if err == nil {
+			folder.Count(board, t.Limits.Output)
+			result, err = h.run(ctx, t, req, runner{board: board, stdout: folder.Stdout})
+		}
 		return result, classify(err)
 	})
 }

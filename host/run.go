@@ -35,10 +35,15 @@ func (h *Host) run(ctx context.Context, t *task.Task, req request, r runner) (re
 	}
 	loader := &plugin.Loader{
 		Bundled: h.bundled(req.InProcess), Sections: t.Plugins, Lenient: t.INI, Limits: t.Limits,
-		CacheDir: req.CacheDir, Interruptible: r.interruptible, Board: r.board, Log: log,
+		CacheDir: req.CacheDir, Interruptible: r.interruptible, Board: r.board, Log: log, Policy: req.Policy,
 	}
 	defer loader.Close()
 	s := &session.Session{Task: t, Loader: loader, Log: log, Stdout: r.stdout}
+	if req.Policy != nil {
+		if err := seal(ctx, s, req); err != nil {
+			return result, err
+		}
+	}
 	switch job := t.Job; {
 	case req.Try > 0 && (job == task.StructCopy || job == task.StructCheck):
 		err = sdk.Errorf(sdk.CodeConfig, "%s is a %s, which reads no rows; try a task with extract_type snapshot", t.File, job)

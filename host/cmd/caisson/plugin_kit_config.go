@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/caisson-dts/caisson/conformance"
 	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/host/internal/textfile"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -41,10 +44,14 @@ func readKitConfig(path string, s *conformance.Subject) error {
 		"partner":  {&s.Partner, "a section with plugin, and perhaps url and settings"},
 		"samples":  {&samples, "sections written [[samples]], with schema, table, and rows of texts or false"},
 	}
-	err := task.ReadTOML(path, func(name string, value json.RawMessage) error {
+	text, err := textfile.Read(path, task.MaxFileSize)
+	if err != nil {
+		return sdk.Errorf(sdk.CodeConfig, "read the configuration: %v", err)
+	}
+	err = task.EachTOML(path, text, func(name string, value json.RawMessage) error {
 		key, known := keys[name]
 		if !known {
-			return errors.New("is not a key of the kit; use url, schema, setup, [settings], [stream], [skip], [partner] or [[samples]]")
+			return errors.New("is not a key of the kit" + task.Suggest(name, slices.Sorted(maps.Keys(keys))))
 		}
 		decoder := json.NewDecoder(bytes.NewReader(value))
 		if decoder.DisallowUnknownFields(); decoder.Decode(key.into) != nil || name == "partner" && s.Partner.Path == "" {

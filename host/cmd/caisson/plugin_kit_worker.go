@@ -12,6 +12,7 @@ import (
 	"github.com/caisson-dts/caisson/conformance"
 	"github.com/caisson-dts/caisson/host/internal/supervisor"
 	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/host/internal/watch"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -98,7 +99,8 @@ func superviseKit(ctx context.Context, req kitRequest, people io.Writer) (confor
 	if req.Verbose {
 		log = os.Stderr
 	}
-	report, err := supervisor.Run[kitRequest, conformance.Report](ctx, kitWorker, req, supervisor.Limits{CallTime: limits.CallTimeout, Memory: limits.WorkerMemory}, stdout, log)
+	job := supervisor.Job{Kind: kitWorker, Limits: watch.Limits{CallTime: limits.CallTimeout, Memory: limits.WorkerMemory}, Stdout: stdout, Trace: log}
+	report, err := supervisor.Run[kitRequest, conformance.Report](ctx, job, req)
 	_ = stdout.Close() // a pipe's never fails
 	if <-read; err != nil {
 		failure := sdk.AsError(err)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/caisson-dts/caisson/host"
 )
 
 // version is set by the build of a release.
@@ -67,17 +69,24 @@ func printVersion(command *cobra.Command) error {
 
 func (a *app) runCommand() *cobra.Command {
 	var init bool
+	var policy string
 	command := &cobra.Command{
 		Use:     "run FILE",
 		Short:   "Run a task file, .toml or .ini",
-		Example: "  caisson run copy.toml\n  caisson run task_config.ini",
+		Example: "  caisson run copy.toml\n  caisson run task_config.ini\n  caisson run --policy acme.toml /srv/tenants/acme/task.toml",
 		Args:    cobra.ExactArgs(1),
-		RunE: a.runs(func(ctx context.Context, args []string) (err error) {
-			a.announceMode()
-			a.result, err = a.host.RunFile(ctx, args[0], initAction(init))
-			return err
-		}),
 	}
+	command.RunE = a.runs(func(ctx context.Context, args []string) (err error) {
+		// An empty name, as from a variable that is not set, must not mean that all is granted.
+		if !command.Flags().Changed("policy") {
+			a.announceMode()
+		} else if a.host.Policy, err = host.ReadPolicy(policy); err != nil {
+			return err
+		}
+		a.result, err = a.host.RunFile(ctx, args[0], initAction(init))
+		return err
+	})
+	command.Flags().StringVar(&policy, "policy", "", "grant the task only what the policy in `FILE` does")
 	command.Flags().BoolVar(&init, "init", false, "forget the task's saved progress first")
 	return command
 }

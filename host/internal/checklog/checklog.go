@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/task"
 )
@@ -50,7 +51,7 @@ type file struct {
 	logger          string
 	maxRows         int
 	maxBytes        int64
-	out             *os.File
+	out             *folder.File
 	buffer          *bufio.Writer
 	offered, stored int
 	size            int64
@@ -73,11 +74,11 @@ func Open(cfg task.Check, stdout io.Writer) (*Logs, error) {
 		l.sql.maxBytes = cfg.FileSize
 	}
 	l.review = file{name: "review.sql", maxRows: l.sql.maxRows, maxBytes: l.sql.maxBytes}
-	if err := os.MkdirAll(cfg.Dir, 0o750); err != nil {
+	if err := folder.MkdirAll(cfg.Dir); err != nil {
 		return nil, l.explain(err)
 	}
 	for _, f := range l.files() {
-		if err := os.Remove(filepath.Join(cfg.Dir, f.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := folder.Remove(filepath.Join(cfg.Dir, f.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, l.explain(err)
 		}
 	}
@@ -154,7 +155,7 @@ func (l *Logs) write(f *file, line []byte) {
 		return
 	}
 	if f.out == nil {
-		if f.out, l.err = os.OpenFile(filepath.Join(l.cfg.Dir, f.name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640); l.err != nil {
+		if f.out, l.err = folder.OpenFile(filepath.Join(l.cfg.Dir, f.name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640); l.err != nil {
 			return
 		}
 		f.buffer = bufio.NewWriter(f.out)

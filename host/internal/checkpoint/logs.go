@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -68,10 +69,10 @@ func (l logs) append(name, lines string, durable bool) error {
 	if lines == "" {
 		return nil
 	}
-	err := os.MkdirAll(l.dir, 0o750)
-	var file *os.File
+	err := folder.MkdirAll(l.dir)
+	var file *folder.File
 	if err == nil {
-		file, err = os.OpenFile(filepath.Join(l.dir, name), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o640)
+		file, err = folder.OpenFile(filepath.Join(l.dir, name), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o640)
 	}
 	if err == nil {
 		last := []byte{'\n'}
@@ -81,7 +82,7 @@ func (l logs) append(name, lines string, durable bool) error {
 		if last[0] != '\n' { // a run was killed in the middle of a line
 			lines = "\n" + lines
 		}
-		if _, err = file.WriteString(lines); err == nil && durable {
+		if _, err = io.WriteString(file, lines); err == nil && durable {
 			err = file.Sync()
 		}
 		err = errors.Join(err, file.Close())
@@ -125,7 +126,7 @@ func readLogs(t *task.Task) ([]sdk.StateEntry, error) {
 }
 
 func eachLine(path string, take func(string)) error {
-	file, err := os.Open(path)
+	file, err := folder.Open(path)
 	if err != nil {
 		return err
 	}

@@ -25,19 +25,23 @@ const (
 
 // Grant is leave to dial one endpoint.
 type Grant struct {
-	address        string
+	rules          *Rules
+	host, address  string
+	port           int
+	in, out        meter
 	tls            *tls.Config
 	requireTLS     bool
 	connectTimeout time.Duration
 }
 
 // NewGrant allows the endpoint's host, on the given port.
-func NewGrant(e task.Endpoint, port int) (*Grant, error) {
+func NewGrant(rules *Rules, e task.Endpoint, port int) (*Grant, error) {
 	cfg, err := tlsConfig(e)
 	if err != nil {
 		return nil, err
 	}
 	return &Grant{
+		rules: rules, host: e.Host, port: port, in: rules.meter(&rules.Board.Received, e.MaxMiBPerSec), out: rules.meter(&rules.Board.Sent, e.MaxMiBPerSec),
 		address: net.JoinHostPort(e.Host, strconv.Itoa(port)), tls: cfg,
 		requireTLS: cfg != nil && e.TLS != task.TLSPrefer, connectTimeout: e.ConnectTimeout,
 	}, nil
@@ -63,6 +67,7 @@ type Patience struct {
 
 // Sockets are the connections of one instance.
 type Sockets struct {
+	rules *Rules
 	grant *Grant
 	slot  *watch.Slot
 
@@ -74,8 +79,8 @@ type Sockets struct {
 
 // NewSockets lends what grant allows, which is nothing if it is nil. The slot's clock stops
 // while the instance waits on a socket.
-func NewSockets(grant *Grant, slot *watch.Slot) *Sockets {
-	return &Sockets{grant: grant, slot: slot, open: map[*conn]struct{}{}}
+func NewSockets(rules *Rules, grant *Grant, slot *watch.Slot) *Sockets {
+	return &Sockets{rules: rules, grant: grant, slot: slot, open: map[*conn]struct{}{}}
 }
 
 // SetPatience applies to the reads and writes that follow.
@@ -88,20 +93,21 @@ func (s *Sockets) SetPatience(p Patience) {
 // Dial connects to address if it was granted.
 func (s *Sockets) Dial(ctx context.Context, address string) (sdk.Conn, error) {
 	if s.grant == nil || address != s.grant.address {
+		s.rules.Deny(address)
 		return nil, sdk.Errorf(sdk.CodePermission, "dialing %.200q was not granted: a connector may dial only the host and port in its URL", address)
 	}
 	s.slot.Pause()
 	defer s.slot.Resume()
-	raw, err := (&net.Dialer{Timeout: s.grant.connectTimeout}).DialContext(ctx, "tcp", address)
+	raw, err := s.grant.dial(ctx)
 	if err != nil {
-		return nil, &sdk.Error{Code: sdk.CodeConnection, Retry: sdk.RetrySafe,
-			Message: "cannot reach " + address + ": " + cause(err) + "; check the URL's host and port, and that the server is up"}
+		return nil, err
 	}
 	c := &conn{Conn: raw, raw: raw, owner: s}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || len(s.open) >= maxConns {
 		_ = raw.Close()
+		s.rules.release()
 		return nil, sdk.Errorf(sdk.CodeLimit, "an instance may hold %d connections", maxConns)
 	}
 	s.open[c] = struct{}{}
@@ -115,6 +121,7 @@ func (s *Sockets) Close() {
 	s.closed = true
 	for c := range s.open {
 		_ = c.raw.Close()
+		s.rules.release()
 	}
 	clear(s.open)
 }
@@ -156,7 +163,7 @@ func (c *conn) Ready(wait time.Duration) (bool, error) {
 	c.owner.slot.Pause()
 	defer c.owner.slot.Resume()
 	_ = c.raw.SetReadDeadline(time.Now().Add(min(max(wait, least), most)))
-	n, err := c.Conn.Read(c.buffer)
+	n, err := c.receive(c.buffer)
 	c.ahead = c.buffer[:n]
 	return !errors.Is(err, os.ErrDeadlineExceeded) || n > 0, nil // Read meets any other error again
 }
@@ -169,20 +176,31 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	patience := c.wait()
 	defer c.owner.slot.Resume()
-	n, err := c.Conn.Read(p)
+	n, err := c.receive(p)
 	return n, c.explain(err, patience)
 }
 
-func (c *conn) Write(p []byte) (int, error) {
+func (c *conn) receive(p []byte) (int, error) {
+	in := c.owner.grant.in
+	n, err := c.Conn.Read(in.portion(p))
+	in.passed(n)
+	return n, err
+}
+
+func (c *conn) Write(p []byte) (sent int, err error) {
 	if c.owner.grant.requireTLS && !c.secure {
 		if c.clearSent += len(p); c.clearSent > clearAllowance {
 			return 0, sdk.Errorf(sdk.CodePermission, "ssl_mode requires TLS, and the plugin tried to go on without it")
 		}
 	}
-	patience := c.wait()
 	defer c.owner.slot.Resume()
-	n, err := c.Conn.Write(p)
-	return n, c.explain(err, patience)
+	for out := c.owner.grant.out; sent < len(p) && err == nil; {
+		patience := c.wait()
+		n, failure := c.Conn.Write(out.portion(p[sent:]))
+		out.passed(n)
+		sent, err = sent+n, c.explain(failure, patience)
+	}
+	return sent, err
 }
 
 func (c *conn) StartTLS() error {
@@ -202,6 +220,9 @@ func (c *conn) StartTLS() error {
 
 func (c *conn) Close() error {
 	c.owner.mu.Lock()
+	if _, open := c.owner.open[c]; open {
+		c.owner.rules.release()
+	}
 	delete(c.owner.open, c)
 	c.owner.mu.Unlock()
 	return c.Conn.Close()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/caisson-dts/caisson/host/internal/network"
 	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/host/internal/watch"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -19,11 +20,11 @@ func silentServer(t *testing.T, mode task.TLSMode) (*network.Sockets, sdk.Conn) 
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	grant, err := network.NewGrant(task.Endpoint{Host: "127.0.0.1", TLS: mode}, listener.Addr().(*net.TCPAddr).Port)
+	grant, err := network.NewGrant(rules, task.Endpoint{Host: "127.0.0.1", TLS: mode}, listener.Addr().(*net.TCPAddr).Port)
 	if err != nil {
 		t.Fatal(err)
 	}
-	sockets := network.NewSockets(grant, nil)
+	sockets := network.NewSockets(rules, grant, nil)
 	t.Cleanup(sockets.Close)
 	conn, err := sockets.Dial(t.Context(), listener.Addr().String())
 	if err != nil {
@@ -62,7 +63,7 @@ func TestSilenceAndCloseEndARead(t *testing.T) {
 func TestDialingIsBounded(t *testing.T) {
 	sockets, conn := silentServer(t, task.TLSDisable)
 	address := conn.RemoteAddr().String()
-	_, err := network.NewSockets(nil, nil).Dial(t.Context(), address)
+	_, err := network.NewSockets(rules, nil, nil).Dial(t.Context(), address)
 	want(t, err, sdk.CodePermission, "was not granted")
 	for range 15 {
 		if _, err := sockets.Dial(t.Context(), address); err != nil {
@@ -76,3 +77,5 @@ func TestDialingIsBounded(t *testing.T) {
 		t.Errorf("a closed connection still counts: %v", err)
 	}
 }
+
+var rules = &network.Rules{Board: watch.NewBoard()}

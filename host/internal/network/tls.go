@@ -4,8 +4,8 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"os"
 
+	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -21,7 +21,7 @@ func tlsConfig(e task.Endpoint) (*tls.Config, error) {
 		return cfg, nil
 	}
 	if e.CAPath != "" {
-		pem, err := os.ReadFile(e.CAPath)
+		pem, err := folder.ReadFile(e.CAPath)
 		if err != nil {
 			return nil, sdk.Errorf(sdk.CodeConfig, "read ssl_ca_path: %v", err)
 		}

@@ -4,13 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 
+	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/network"
 	"github.com/caisson-dts/caisson/host/internal/sandbox"
 	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/host/internal/watch"
 	"github.com/caisson-dts/caisson/sdk"
 	"github.com/caisson-dts/caisson/sdk/abi"
 )
@@ -40,20 +41,23 @@ type Binding struct {
 	connect network.Patience
 	grant   *network.Grant
 	files   *sandbox.Files
-	lock    *os.File
+	lock    *folder.File
 	tap     Tap
 }
 
 // Bind checks the plugin's settings, and grants what it wants of the endpoint.
 func (p *Plugin) Bind(ctx context.Context, use Use) (*Binding, error) {
 	b := &Binding{Plugin: p, label: use.Label, tap: use.Tap, config: sdk.Config{MaxRowBytes: int(p.loader.Limits.Row)}}
+	if p.digest != "" && use.Endpoint != nil { // a URL need not say which plugin reads it
+		b.label = fmt.Sprintf("%.150s (plugin %s)", use.Label, p.Name)
+	}
 	var err error
 	if b.config.Settings, b.secrets, err = p.settings(use.Settings); err != nil {
 		return nil, err
 	}
 	if use.Endpoint != nil {
 		if err := b.grantEndpoint(ctx, *use.Endpoint, use.Writable); err != nil {
-			return nil, fmt.Errorf("%s: %w", use.Label, err)
+			return nil, fmt.Errorf("%s: %w", b.label, err)
 		}
 	}
 	b.secrets = spellings(b.secrets)
@@ -88,7 +92,7 @@ func (b *Binding) grantEndpoint(ctx context.Context, e task.Endpoint, writable b
 		if to.Port == 0 {
 			to.Port = wants.DefaultPort
 		}
-		if b.grant, err = network.NewGrant(e, to.Port); err != nil {
+		if b.grant, err = network.NewGrant(b.loader.rules, e, to.Port); err != nil {
 			return err
 		}
 		to.TLS = b.grant.Use()
@@ -98,6 +102,7 @@ func (b *Binding) grantEndpoint(ctx context.Context, e task.Endpoint, writable b
 		}
 		if b.module != nil {
 			b.files = &sandbox.Files{Path: to.Path, Suffixes: wants.FileSuffixes, Writable: writable}
+			b.files.Denied = func(name string) { b.loader.Board.Note(watch.Denial, "file "+name+", beside "+e.Path) }
 			to.Path = b.files.GuestPath()
 		}
 	case wants.Network:

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -37,6 +38,9 @@ type Instance struct {
 	slot    *watch.Slot
 	sockets *network.Sockets
 	tap     Tap
+	// dropped counts the lines that it logged too fast.
+	dropped int
+	counted bool
 	// Exactly one of these is set.
 	guest  *sandbox.Instance
 	native *abi.Server
@@ -44,7 +48,8 @@ type Instance struct {
 
 func (p *Plugin) start(ctx context.Context, files *sandbox.Files, label string) (*Instance, error) {
 	in := &Instance{Plugin: p, loader: p.loader}
-	if err := in.assign(label, nil); err != nil {
+	if err := cmp.Or(in.assign(label, nil), in.enlist()); err != nil {
+		in.Free()
 		return nil, err
 	}
 	if p.module == nil {
@@ -66,7 +71,7 @@ func (in *Instance) assign(label string, grant *network.Grant) (err error) {
 	in.slot.Release()
 	in.label = label
 	in.slot, err = in.loader.Board.Claim(label)
-	in.sockets = network.NewSockets(grant, in.slot)
+	in.sockets = network.NewSockets(in.loader.rules, grant, in.slot)
 	return err
 }
 
@@ -83,7 +88,7 @@ func (l lender) Dial(ctx context.Context, address string) (sdk.Conn, error) {
 
 func (l lender) Log(level sdk.Level, message string) {
 	to := [...]slog.Level{slog.LevelDebug, slog.LevelInfo, slog.LevelWarn, slog.LevelError}[min(max(level, sdk.LevelDebug), sdk.LevelError)]
-	if log := l.in.loader.Log; log.Enabled(context.Background(), to) {
+	if log := l.in.loader.Log; log.Enabled(context.Background(), to) && l.in.mayLog() {
 		log.Log(context.Background(), to, l.in.label+": "+l.in.scrub(message))
 	}
 }
@@ -209,6 +214,7 @@ func (in *Instance) Memory() int64 {
 
 // Free ends the instance with no call to the plugin.
 func (in *Instance) Free() {
+	in.discharge()
 	in.sockets.Close()
 	in.slot.Release()
 	if in.slot = nil; in.guest != nil {

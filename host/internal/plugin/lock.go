@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -26,7 +27,7 @@ var fileSuffix = regexp.MustCompile(`^-[a-z0-9]{1,16}$`)
 // The lock is exclusive even for reading: a database in WAL mode is changed by processes that
 // hold only a shared lock. It belongs to the open file, not to the process, so it survives the
 // guest's closing of its own descriptors.
-func lockFile(ctx context.Context, e task.Endpoint, suffixes []string, writable bool) (string, *os.File, error) {
+func lockFile(ctx context.Context, e task.Endpoint, suffixes []string, writable bool) (string, *folder.File, error) {
 	for _, suffix := range suffixes {
 		if !fileSuffix.MatchString(suffix) {
 			return "", nil, sdk.Errorf(sdk.CodePermission, `the plugin asks for the file suffix %.40q; only "-" and lower-case letters or digits are granted`, suffix)
@@ -36,12 +37,14 @@ func lockFile(ctx context.Context, e task.Endpoint, suffixes []string, writable 
 	if writable {
 		flags |= os.O_CREATE
 	}
-	file, err := os.OpenFile(e.Path, flags, 0o644)
+	file, err := folder.OpenFile(e.Path, flags, 0o644)
 	if !writable && (errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EROFS)) {
 		kind = unix.F_RDLCK
-		file, err = os.Open(e.Path)
+		file, err = folder.Open(e.Path)
 	}
-	if err != nil {
+	if _, denied := errors.AsType[*sdk.Error](err); denied {
+		return "", nil, err
+	} else if err != nil {
 		return "", nil, sdk.Errorf(sdk.CodeConnection, "%v; check the path in the url", err)
 	}
 	path, err := filepath.Abs(e.Path)
@@ -49,7 +52,7 @@ func lockFile(ctx context.Context, e task.Endpoint, suffixes []string, writable 
 		path, err = filepath.EvalSymlinks(path)
 	}
 	if err == nil {
-		err = waitForLock(ctx, file, kind, min(lockWait, e.ConnectTimeout))
+		err = waitForLock(ctx, file, e.Path, kind, min(lockWait, e.ConnectTimeout))
 	}
 	for _, suffix := range suffixes {
 		// A shared lock does not keep out those processes, but their files show that they are there.
@@ -64,16 +67,16 @@ func lockFile(ctx context.Context, e task.Endpoint, suffixes []string, writable 
 	return path, file, nil
 }
 
-func waitForLock(ctx context.Context, file *os.File, kind int16, wait time.Duration) error {
+func waitForLock(ctx context.Context, file *folder.File, path string, kind int16, wait time.Duration) error {
 	for deadline := time.Now().Add(wait); ; {
 		err := unix.FcntlFlock(file.Fd(), setOpenFileLock, &unix.Flock_t{Type: kind})
 		switch {
 		case err == nil:
 			return nil
 		case !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EACCES):
-			return sdk.Errorf(sdk.CodeUnsupported, "lock %s: %v; copy it to a local disk", file.Name(), err)
+			return sdk.Errorf(sdk.CodeUnsupported, "lock %s: %v; copy it to a local disk", path, err)
 		case time.Now().After(deadline):
-			return sdk.Errorf(sdk.CodeConflict, "another process is using %s; close it there and run again", file.Name())
+			return sdk.Errorf(sdk.CodeConflict, "another process is using %s; close it there and run again", path)
 		}
 		select {
 		case <-ctx.Done():

@@ -9,13 +9,17 @@ import (
 	"io"
 	"log/slog"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/minio/highwayhash"
+	"golang.org/x/time/rate"
 
+	"github.com/caisson-dts/caisson/host/internal/folder"
+	"github.com/caisson-dts/caisson/host/internal/network"
+	"github.com/caisson-dts/caisson/host/internal/policy"
 	"github.com/caisson-dts/caisson/host/internal/sandbox"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/host/internal/watch"
@@ -44,9 +48,16 @@ type Loader struct {
 	Log           *slog.Logger
 	// OnSecret, if set, is called whenever a plugin's words hold a secret, which is then masked.
 	OnSecret func()
+	// Policy is nil for a task that is trusted.
+	Policy *policy.Policy
 
-	mu     sync.Mutex
-	loaded map[string]func() (*Plugin, error)
+	mu        sync.Mutex
+	loaded    map[string]func() (*Plugin, error)
+	rules     *network.Rules
+	lines     *rate.Limiter
+	instances atomic.Int64
+	// sealed keeps the cache as it is.
+	sealed bool
 }
 
 // Plugin is a loaded plugin.
@@ -92,6 +103,7 @@ func (l *Loader) loading(ctx context.Context, name string) func() (*Plugin, erro
 	defer l.mu.Unlock()
 	if name = strings.ToLower(name); l.loaded == nil {
 		l.loaded = map[string]func() (*Plugin, error){}
+		l.shared()
 	}
 	if l.loaded[name] == nil {
 		l.loaded[name] = sync.OnceValues(func() (*Plugin, error) {
@@ -121,6 +133,9 @@ func (p *Plugin) Has(role sdk.Role) bool { return slices.Contains(p.Info.Roles, 
 func (p *Plugin) load(ctx context.Context) error {
 	l, label := p.loader, "plugin "+p.Name
 	wasm, err := p.find()
+	if err == nil {
+		err = p.permit(wasm)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", label, err)
 	}
@@ -128,10 +143,17 @@ func (p *Plugin) load(ctx context.Context) error {
 		label += " (" + path + ")"
 	}
 	if p.native.Open == nil {
-		opts := sandbox.Options{CacheDir: l.CacheDir, Interruptible: l.Interruptible, MaxMemory: l.Limits.InstanceMemory}
+		opts := sandbox.Options{CacheDir: l.CacheDir, ReadOnlyCache: l.sealed, Interruptible: l.Interruptible, MaxMemory: l.Limits.InstanceMemory}
+		// The slot gives the supervisor a name for what the task is busy with.
+		slot, _ := l.Board.Claim(label)
 		p.module, err = sandbox.Compile(ctx, wasm, p.cacheName(wasm), opts, func() {
-			l.Log.Info("compiling plugin " + p.Name + "; later runs find it in the cache")
+			if message := "compiling plugin " + p.Name; l.sealed {
+				l.Log.Info(message)
+			} else {
+				l.Log.Info(message + "; later runs find it in the cache")
+			}
 		})
+		slot.Release()
 		if err != nil {
 			return fmt.Errorf("%s: %w", label, err)
 		}
@@ -175,7 +197,7 @@ func (p *Plugin) find() ([]byte, error) {
 }
 
 func (p *Plugin) readModule(section task.Plugin, limit int64) ([]byte, error) {
-	file, err := os.Open(section.Path)
+	file, err := folder.Open(section.Path)
 	if err != nil {
 		return nil, sdk.Errorf(sdk.CodeConfig, "%v; check its path", err)
 	}

@@ -96,6 +96,7 @@ func (in *Instance) NextRows(ctx context.Context, bounds abi.BatchBounds, buf []
 		return buf, false, err
 	}
 	buf, err = in.takeBatch(body, buf, batch)
+	in.tallyRead(batch.Len(), len(body))
 	return buf, progress.Done, err
 }
 
@@ -146,6 +147,9 @@ func (in *Instance) Write(ctx context.Context, rows []byte, count int, opts sdk.
 	result, _, err := exchange[sdk.WriteResult](ctx, in, abi.OpWrite, opts, rows)
 	if err == nil && result.Rows != count {
 		err = sdk.Errorf(sdk.CodeData, "%s: it wrote %d of %d rows", in.label, result.Rows, count)
+	} else if err == nil {
+		in.loader.Board.RowsWritten.Add(int64(count))
+		in.loader.Board.BytesWritten.Add(int64(len(rows)))
 	}
 	return result, err
 }

@@ -36,6 +36,7 @@ func (in *Instance) NextChanges(ctx context.Context, bounds abi.ChangeBounds, bu
 		return buf, progress, err
 	}
 	buf, err = in.takeBatch(body, buf, batch)
+	in.tallyRead(batch.Len(), len(body))
 	return buf, progress, err
 }
 

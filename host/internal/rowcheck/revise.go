@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/caisson-dts/caisson/host/internal/checklog"
+	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/sdk"
@@ -25,7 +25,7 @@ import (
 
 // Review compares anew the rows that the task's check_log_dir names.
 func Review(ctx context.Context, s *session.Session) (*Result, error) {
-	in := folder(s.Task.Check.InputDir)
+	in := logFolder(s.Task.Check.InputDir)
 	if err := in.prepare(s); err != nil {
 		return nil, err
 	}
@@ -94,11 +94,11 @@ func (r *Result) write(ctx context.Context) (written int64, err error) {
 	return written, err
 }
 
-// folder holds the logs of an earlier check.
-type folder string
+// logFolder holds the logs of an earlier check.
+type logFolder string
 
 // prepare makes the task take the tables that the logs name, and refuses logs that lack findings.
-func (dir folder) prepare(s *session.Session) error {
+func (dir logFolder) prepare(s *session.Session) error {
 	var count int64
 	err := dir.lines(func(rec *record) error {
 		count++
@@ -115,7 +115,7 @@ func (dir folder) prepare(s *session.Session) error {
 		Error      string          `json:"error"`
 		ShapedBy   []string        `json:"shaped_by"`
 	}
-	text, err := os.ReadFile(filepath.Join(string(dir), checklog.SummaryFile))
+	text, err := folder.ReadFile(filepath.Join(string(dir), checklog.SummaryFile))
 	switch found := func() int64 { return summary.Findings() - summary.Structures.Findings() }; {
 	case err != nil && count == 0:
 		return sdk.Errorf(sdk.CodeConfig, "%s: [extractor] check_log_dir: %s has no logs of a row check; name the folder that has miss.log and diff.log", s.Task.File, dir)
@@ -135,8 +135,8 @@ func (dir folder) prepare(s *session.Session) error {
 }
 
 // lines reads every file but the summary and the SQL.
-func (dir folder) lines(visit func(*record) error) error {
-	entries, err := os.ReadDir(string(dir))
+func (dir logFolder) lines(visit func(*record) error) error {
+	entries, err := folder.ReadDir(string(dir))
 	if err != nil {
 		return sdk.Errorf(sdk.CodeConfig, "[extractor] check_log_dir: %v; name the folder that has miss.log and diff.log", err)
 	}
@@ -153,7 +153,7 @@ func (dir folder) lines(visit func(*record) error) error {
 }
 
 func readLog(path, name string, visit func(*record) error) error {
-	file, err := os.Open(path)
+	file, err := folder.Open(path)
 	if err != nil {
 		return err
 	}

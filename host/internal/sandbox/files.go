@@ -10,9 +10,15 @@ import (
 	wasi "github.com/tetratelabs/wazero/experimental/sys"
 	"github.com/tetratelabs/wazero/experimental/sysfs"
 	"github.com/tetratelabs/wazero/sys"
+
+	"github.com/caisson-dts/caisson/host/internal/folder"
 )
 
-const guestDir = "/data"
+const (
+	guestDir = "/data"
+	// maxOpenFiles keeps an instance from using up the descriptors of its task.
+	maxOpenFiles = 64
+)
 
 // Files grants one file, and those beside it whose names add one of Suffixes.
 type Files struct {
@@ -21,13 +27,15 @@ type Files struct {
 	// Writable allows changes to the file itself. Those beside it are always writable, as
 	// reading a database may take a journal.
 	Writable bool
+	// Denied is told each name that the guest was refused.
+	Denied func(name string)
 }
 
 // GuestPath is where the guest finds the file.
 func (f *Files) GuestPath() string { return path.Join(guestDir, filepath.Base(f.Path)) }
 
 func (f *Files) config() wazero.FSConfig {
-	view := &fileView{dir: sysfs.DirFS(filepath.Dir(f.Path)), main: filepath.Base(f.Path), writable: f.Writable}
+	view := &fileView{dir: sysfs.DirFS(filepath.Dir(f.Path)), main: filepath.Base(f.Path), writable: f.Writable, denied: f.Denied}
 	for _, suffix := range f.Suffixes {
 		view.beside = append(view.beside, view.main+suffix)
 	}
@@ -42,22 +50,68 @@ type fileView struct {
 	main     string
 	beside   []string
 	writable bool
+	denied   func(name string)
+	open     int
 }
 
 func (v *fileView) OpenFile(name string, flag wasi.Oflag, _ fs.FileMode) (wasi.File, wasi.Errno) {
 	const changes = wasi.O_RDWR | wasi.O_WRONLY | wasi.O_CREAT | wasi.O_TRUNC | wasi.O_APPEND
 	switch {
+	case v.open >= maxOpenFiles:
+		return nil, wasi.EAGAIN
 	case name == ".":
 		// A database opens its folder to sync it.
 		dir, errno := v.dir.OpenFile(name, wasi.O_RDONLY|wasi.O_DIRECTORY, 0)
 		if errno != 0 {
 			return nil, errno
 		}
-		return unlisted{dir}, 0
+		return unlisted{v.lend(dir)}, 0
 	case !v.granted(name), name == v.main && !v.writable && flag&changes != 0:
+		v.denied(name)
 		return nil, wasi.EACCES
 	}
-	return v.dir.OpenFile(name, flag|wasi.O_NOFOLLOW, 0o600)
+	if info, errno := v.dir.Lstat(name); errno == 0 && !info.Mode.IsRegular() {
+		return nil, wasi.EACCES
+	}
+	file, errno := v.dir.OpenFile(name, flag|wasi.O_NOFOLLOW, 0o600)
+	if errno != 0 {
+		return nil, errno
+	}
+	return v.lend(file), 0
+}
+
+func (v *fileView) lend(file wasi.File) wasi.File {
+	v.open++
+	return &lent{file, v}
+}
+
+// lent is a file whose writes count as the task's output.
+type lent struct {
+	wasi.File
+	// view is nil once it is closed.
+	view *fileView
+}
+
+func (f *lent) Write(p []byte) (int, wasi.Errno) {
+	if folder.Charge(len(p)) != nil {
+		return 0, wasi.EIO
+	}
+	return f.File.Write(p)
+}
+
+func (f *lent) Pwrite(p []byte, at int64) (int, wasi.Errno) {
+	if folder.Charge(len(p)) != nil {
+		return 0, wasi.EIO
+	}
+	return f.File.Pwrite(p, at)
+}
+
+func (f *lent) Close() wasi.Errno {
+	if f.view != nil {
+		f.view.open--
+		f.view = nil
+	}
+	return f.File.Close()
 }
 
 func (v *fileView) granted(name string) bool {

@@ -11,9 +11,10 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"sync"
+
+	"github.com/caisson-dts/caisson/host/internal/folder"
 )
 
 const (
@@ -38,7 +39,7 @@ type Sorter struct {
 type entry struct{ key, value, end int }
 
 type run struct {
-	file  *os.File
+	file  *folder.File
 	level int
 }
 
@@ -97,13 +98,13 @@ func (s *Sorter) eachInMemory(visit visitor) error {
 }
 
 func (s *Sorter) writeRun(level int, each func(visitor) error) error {
-	file, err := os.CreateTemp("", "caisson-sort-")
+	file, err := folder.Nameless()
 	if err != nil {
 		return err
 	}
 	s.runs = append(s.runs, run{file, level})
 	out := bufio.NewWriterSize(file, 1<<20)
-	return errors.Join(os.Remove(file.Name()), each(func(key, value []byte) error {
+	return errors.Join(each(func(key, value []byte) error {
 		_, _ = out.Write(binary.AppendUvarint(binary.AppendUvarint(out.AvailableBuffer(), uint64(len(key))), uint64(len(value))))
 		_, _ = out.Write(key)
 		_, err := out.Write(value) // which repeats an earlier error

@@ -6,6 +6,7 @@ package supervisor
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,14 +27,25 @@ const (
 	workerEnv = "CAISSON_WORKER"
 	// The worker's extra descriptors.
 	boardFD, requestFD, replyFD = 3, 4, 5
-	// stopGrace is how long an interrupted worker has to stop by itself.
-	stopGrace = 3 * time.Second
 )
 
-// Limits are what the supervisor enforces.
-type Limits struct {
-	CallTime time.Duration
-	Memory   int64
+// Job says how to run a worker.
+type Job struct {
+	// Kind is what the worker's main asks [IsWorker].
+	Kind   string
+	Limits watch.Limits
+	// Stdout takes what the worker prints, and Trace, if set, what its runtime prints as it crashes.
+	Stdout, Trace io.Writer
+	// Env is the worker's environment. If it is nil, it has ours.
+	Env []string
+	// Ended, if set, is told what the worker used, however it ended.
+	Ended func(Spent, *watch.Tally)
+}
+
+// Spent is what the kernel says of a worker.
+type Spent struct {
+	Wall, CPU  time.Duration
+	PeakMemory int64
 }
 
 type reply[Result any] struct {
@@ -41,10 +53,11 @@ type reply[Result any] struct {
 	Error  *sdk.Error `json:"error,omitempty"`
 }
 
-// Run starts a worker, whose main must see by [IsWorker] that it is of this kind and call [Serve] with
-// the same types, and waits for its result.
-// What the worker prints goes to stdout; what its runtime prints as it crashes, to trace.
-func Run[Request, Result any](ctx context.Context, kind string, req Request, limits Limits, stdout, trace io.Writer) (result Result, err error) {
+// Run starts a worker, whose main must call [Serve] with the same types, and waits for its result.
+func Run[Request, Result any](ctx context.Context, job Job, req Request) (result Result, err error) {
+	if os.Getenv(workerEnv) != "" {
+		return result, errors.New("this worker has not served its task; call Host.ServeWorker first in main")
+	}
 	// The kernel kills the worker when the thread that started it ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -55,7 +68,8 @@ func Run[Request, Result any](ctx context.Context, kind string, req Request, lim
 	}
 	defer func() { _ = board.Close() }()
 	var crash head
-	w, err := start(kind, boardFile, stdout, io.MultiWriter(&crash, trace))
+	o := overseer{limits: job.Limits, board: board, sampler: watch.NewSampler(board), started: time.Now()}
+	w, err := start(job, boardFile, io.MultiWriter(&crash, cmp.Or(job.Trace, io.Discard)))
 	if err != nil {
 		return result, fmt.Errorf("start the worker process: %w", err)
 	}
@@ -71,12 +85,17 @@ func Run[Request, Result any](ctx context.Context, kind string, req Request, lim
 		exitErr = w.cmd.Wait()
 		close(ended)
 	}()
-	if err := oversee(ctx, w.cmd.Process, watch.NewSampler(board, limits.CallTime), limits.Memory, ended); err != nil {
+	if err = o.oversee(ctx, w.cmd.Process, ended); err != nil {
 		_ = w.cmd.Process.Kill()
 		<-ended
-		return result, err
+	}
+	if state := w.cmd.ProcessState; job.Ended != nil && state != nil {
+		usage, _ := state.SysUsage().(*syscall.Rusage)
+		job.Ended(Spent{time.Since(o.started), state.UserTime() + state.SystemTime(), usage.Maxrss * maxrssUnit}, &board.Tally)
 	}
 	switch {
+	case err != nil:
+		return result, err
 	case answerErr != nil && ctx.Err() != nil:
 		return result, context.Cause(ctx)
 	case answerErr != nil:
@@ -92,7 +111,7 @@ type worker struct {
 	request, reply *os.File
 }
 
-func start(kind string, board *os.File, stdout, stderr io.Writer) (*worker, error) {
+func start(job Job, board *os.File, stderr io.Writer) (*worker, error) {
 	defer board.Close()
 	self, err := os.Executable()
 	if err != nil {
@@ -109,43 +128,14 @@ func start(kind string, board *os.File, stdout, stderr io.Writer) (*worker, erro
 	}
 	defer replyIn.Close()
 	cmd := exec.Command(self, "worker") // the word is only for people who read ps
-	cmd.Env = append(os.Environ(), workerEnv+"="+kind)
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdout, stderr, []*os.File{board, requestOut, replyIn}
+	cmd.Env = job.Env
+	cmd.Env = append(cmd.Environ(), workerEnv+"="+job.Kind)
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = job.Stdout, stderr, []*os.File{board, requestOut, replyIn}
 	cmd.SysProcAttr = dieWithParent()
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, requestIn.Close(), replyOut.Close())
 	}
 	return &worker{cmd: cmd, request: requestIn, reply: replyOut}, nil
-}
-
-// oversee returns nil when the worker has ended, or the reason to kill it.
-func oversee(ctx context.Context, process *os.Process, sampler *watch.Sampler, maxMemory int64, ended <-chan struct{}) error {
-	ticker := time.NewTicker(watch.Interval)
-	defer ticker.Stop()
-	interrupted, last := ctx.Done(), time.Now()
-	var overdue <-chan time.Time
-	for tick := 0; ; tick++ {
-		select {
-		case <-ended:
-			return nil
-		case <-interrupted:
-			_ = process.Signal(syscall.SIGTERM)
-			interrupted, overdue = nil, time.After(stopGrace)
-		case <-overdue:
-			return context.Cause(ctx)
-		case now := <-ticker.C:
-			busiest, err := sampler.Sample(now.Sub(last))
-			if last = now; err != nil {
-				return err
-			}
-			if tick%ticksPerMemoryCheck == 0 && residentBytes(process.Pid) > maxMemory {
-				if busiest != "" {
-					busiest = " while " + busiest + " was running"
-				}
-				return sdk.Errorf(sdk.CodeLimit, "the task took over %d MiB of memory%s, and was stopped; raise [limits] worker_memory_mb, or lower parallel_size", maxMemory>>20, busiest)
-			}
-		}
-	}
 }
 
 // head keeps the start of what is written to it.

@@ -6,11 +6,7 @@ import (
 )
 
 // DefaultLimits returns the limits of a task that sets none.
-func DefaultLimits() Limits {
-	var t Task
-	new(document).readSettings(&t)
-	return t.Limits
-}
+func DefaultLimits() Limits { return Ceilings(nil).Limits() }
 
 // ParseURL reads a URL as a task that says nothing else about its endpoint would.
 func ParseURL(url string) (Endpoint, error) {

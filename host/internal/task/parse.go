@@ -19,6 +19,11 @@ import (
 // .ini. lookupEnv resolves ${NAME} in TOML; nil is an empty environment. The
 // error is an *Error.
 func Parse(name string, text []byte, lookupEnv func(string) (string, bool)) (*Task, error) {
+	return ParseUnder(nil, name, text, lookupEnv)
+}
+
+// ParseUnder is Parse for a task whose limits have ceilings.
+func ParseUnder(ceilings Ceilings, name string, text []byte, lookupEnv func(string) (string, bool)) (*Task, error) {
 	d := &document{file: name, sections: map[string]int{}, values: map[string]value{}, plugins: map[string]Plugin{}}
 	if len(text) > MaxFileSize {
 		return nil, d.errorf(0, "", "a task file has at most %d MiB", MaxFileSize>>20)
@@ -35,7 +40,7 @@ func Parse(name string, text []byte, lookupEnv func(string) (string, bool)) (*Ta
 	} else {
 		err = d.readTOML(string(text), lookupEnv)
 	}
-	if err != nil {
+	if err = cmp.Or(err, d.keepUnder(ceilings)); err != nil {
 		return nil, err
 	}
 	t, err := d.task()
@@ -98,6 +103,7 @@ func (d *document) task() (*Task, error) {
 	t.Precheck = Precheck{Creates: d.boolean("[precheck] do_struct_init"), Changes: d.boolean("[precheck] do_cdc")}
 	t.ID = cmp.Or(d.text("[global] task_id"), d.defaultID(t))
 	t.Warnings = d.warnings
+	t.share()
 	return t, nil
 }
 
@@ -232,5 +238,10 @@ func (d *document) readSettings(t *Task) {
 		Row:            mebibytes("row_mb"),
 		PluginFile:     mebibytes("plugin_file_mb"),
 		Script:         mebibytes("script_mb"),
+		CPUTime:        seconds("cpu_secs"),
+		WallTime:       seconds("wall_secs"),
+		Output:         mebibytes("output_mb"),
+		Instances:      d.number("[limits] instances"),
+		Connections:    d.number("[limits] connections"),
 	}
 }

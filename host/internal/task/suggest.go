@@ -64,3 +64,11 @@ func unknownKey(section, name string) string {
 	}
 	return "unknown key; the nearest known one is " + best
 }
+
+// Suggest ends a message about a name that is not one of those known.
+func Suggest(name string, known []string) string {
+	if best, near := nearest(name, known); near {
+		return "; did you mean " + best + "?"
+	}
+	return "; use " + strings.Join(known, ", ")
+}

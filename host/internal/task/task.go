@@ -123,7 +123,7 @@ type Runtime struct {
 	LogDir   string
 }
 
-// Limits is [limits]. All are above zero, and sizes are in bytes.
+// Limits is [limits]. Sizes are in bytes.
 type Limits struct {
 	CallTimeout    time.Duration
 	IdleTimeout    time.Duration
@@ -132,6 +132,10 @@ type Limits struct {
 	Row            int64
 	PluginFile     int64
 	Script         int64
+	// These may be zero, for no limit.
+	CPUTime, WallTime      time.Duration
+	Output                 int64
+	Instances, Connections int
 }
 
 // Plugin is one [plugins.NAME] section.
@@ -218,6 +222,8 @@ type Error struct {
 	Line    int    // 0 when no line is at fault
 	Key     string // such as "[extractor] url"; may be empty
 	Message string
+	// Denied is what a policy refused, if that is the fault.
+	Denied string
 }
 
 func (e *Error) Error() string {

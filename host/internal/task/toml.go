@@ -34,12 +34,15 @@ func (d *document) decodeTOML(source string, lookupEnv func(string) (string, boo
 	return &tomlReader{d, meta, lookupEnv}, root, nil
 }
 
-// ReadTOML reads a file that is not a task by a task's rules, with ${ENV}. It gives visit each
+// EachTOML reads a file that is not a task by a task's rules, with ${ENV}. It gives visit each
 // top-level key in lower case, with its value as JSON, and adds the place to visit's error.
-func ReadTOML(path string, visit func(key string, value json.RawMessage) error) error {
-	text, err := textfile.Read(path, MaxFileSize)
+func EachTOML(path string, text []byte, visit func(key string, value json.RawMessage) error) error {
+	if len(text) > MaxFileSize {
+		return fmt.Errorf("%s: the file has over %d MiB", path, MaxFileSize>>20)
+	}
+	text, err := textfile.Decode(text)
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	r, root, err := (&document{file: path}).decodeTOML(string(text), os.LookupEnv)
 	if err != nil {

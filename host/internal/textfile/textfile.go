@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/caisson-dts/caisson/host/internal/folder"
 )
 
 // ErrTooLarge marks a file that is over the caller's limit.
@@ -18,7 +19,7 @@ var ErrTooLarge = errors.New("file is too large")
 // Read returns the file's text as Decode does. It refuses a file of more than
 // limit bytes with ErrTooLarge. Every error names the path.
 func Read(path string, limit int64) ([]byte, error) {
-	f, err := os.Open(path) //nolint:gosec // Reading the file that the user names is the job.
+	f, err := folder.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -28,17 +28,23 @@ type Slot struct {
 	label   [244]byte
 }
 
-// Board is a set of slots.
+// Board is a set of slots, and a tally.
 type Board struct {
-	slots  *[maxSlots]Slot
+	*shared
 	mapped []byte
 	claim  sync.Mutex
 }
 
-const boardSize = int(unsafe.Sizeof([maxSlots]Slot{}))
+// shared is what both processes see. It holds no pointer.
+type shared struct {
+	Tally
+	slots [maxSlots]Slot
+}
+
+const boardSize = int(unsafe.Sizeof(shared{}))
 
 // NewBoard returns a board for use within one process.
-func NewBoard() *Board { return &Board{slots: new([maxSlots]Slot)} }
+func NewBoard() *Board { return &Board{shared: new(shared)} }
 
 type boardKey struct{}
 
@@ -77,7 +83,7 @@ func Attach(file *os.File) (*Board, error) {
 	if err != nil {
 		return nil, fmt.Errorf("map shared memory: %w", err)
 	}
-	return &Board{slots: (*[maxSlots]Slot)(unsafe.Pointer(&mapped[0])), mapped: mapped}, nil
+	return &Board{shared: (*shared)(unsafe.Pointer(&mapped[0])), mapped: mapped}, nil
 }
 
 // Close unmaps a shared board. Its slots must no longer be in use.

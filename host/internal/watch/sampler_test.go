@@ -23,11 +23,11 @@ func TestSamplerChargesOnlyThePluginsOwnTimeInOneCall(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sampler := watch.NewSampler(seen, time.Second)
+	sampler := watch.NewSampler(seen)
 	pass := func(what string, samples int, each time.Duration, over bool) {
 		t.Helper()
 		for range samples {
-			_, err = sampler.Sample(each)
+			_, err = sampler.Sample(each, time.Second)
 		}
 		if (err != nil) != over || over && !strings.HasPrefix(err.Error(), "source x ran for over 1s") {
 			t.Fatalf("%s: got %v", what, err)
