@@ -17,7 +17,7 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-//go:embed common source sink transform checker
+//go:embed common */*.go */*.md */*.toml */*.lua */*.tsv
 var templates embed.FS
 
 // Kinds are the kinds of plugin that can be made.
