@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/caisson-dts/caisson/conformance/internal/harness"
 )
 
 const (
@@ -48,26 +50,30 @@ func catchUp(t *track) ([]runner, error) {
 			return err
 		}
 	}
-	upToNow := func(flags ...string) (usage, error) {
-		now := `extractor.end_time_utc = "` + time.Now().UTC().Format("2006-01-02 15:04:05.000000") + `"`
-		return t.caisson(t.task(now, "extractor.recreate_slot_if_exists = true").Job("cdc", "write"), flags...)()
-	}
-	ours := runner{name: "caisson", after: func() error { return same() }, run: func() (usage, error) { return upToNow() }}
-	ours.before = func() error {
-		err := level(func() error {
-			_, err := upToNow("--init")
+	far, err := t.farTask()
+	follower := func(name string, task harness.Task, flags ...string) runner {
+		upToNow := func(flags ...string) (usage, error) {
+			now := `extractor.end_time_utc = "` + time.Now().UTC().Format("2006-01-02 15:04:05.000000") + `"`
+			return t.caisson(task.With(now, "extractor.recreate_slot_if_exists = true", `global.task_id = "bench"`).Job("cdc", "write"), flags...)()
+		}
+		return runner{name: name, after: func() error { return same() }, run: func() (usage, error) { return upToNow(flags...) }, before: func() error {
+			err := level(func() error {
+				_, err := upToNow("--init")
+				return err
+			})()
+			time.Sleep(time.Second) // the binlog has whole seconds
 			return err
-		})()
-		time.Sleep(time.Second) // the binlog has whole seconds
-		return err
+		}}
 	}
-	peer := t.subscription()
+	peer := t.subscription().beatenBy(0.7)
 	if !t.source.Flavour.IsPostgres() {
-		peer = t.replica()
+		peer = t.replica().beatenBy(0.25)
 	}
 	start, stop := peer.before, peer.after
 	peer.before, peer.after = level(start), func() error { return errors.Join(same(), stop()) }
-	return []runner{ours, peer}, nil
+	return []runner{
+		follower(ours, t.task()), follower(ours+" --in-process", t.task(), "--in-process").beatenBy(sandboxCost), follower("over 20 ms of round trip", far).costs(2, ours), peer,
+	}, err
 }
 
 // awaitLastRow waits until the target has the last transaction, which is a delete.

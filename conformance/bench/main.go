@@ -16,24 +16,42 @@ import (
 type race struct {
 	name    string
 	flavour servers.Flavour
-	// goal is the most that our time may be, over the best peer's.
-	goal float64
 	// enter sets the job up, and returns our runner, then the peers.
 	enter func(*track) ([]runner, error)
 }
 
-var races = []race{
-	{"copy postgres", servers.Postgres, 1.5, copyPostgres},
-	{"copy mysql", servers.MySQL, 1.5, copyMySQL},
-	{"copy across", servers.Postgres, 1.5, copyAcross},
-	{"rows mysql", servers.MySQL, 0.5, checkRows},
-	{"lua postgres", servers.Postgres, 1.5, copyThroughLua},
-	{"changes postgres", servers.Postgres, 1, catchUp},
-	{"changes mysql", servers.MySQL, 0.5, catchUp},
-	{"structure postgres", servers.Postgres, 2, checkStructure},
-	{"structure mysql", servers.MySQL, 0.1, checkStructure},
-	{"scale postgres", servers.Postgres, 12, scaleStructure},
-	{"scale mysql", servers.MySQL, 12, scaleStructure},
+// races are held on each of their flavours.
+func races() (all []race) {
+	postgres, mysql := []servers.Flavour{servers.Postgres}, []servers.Flavour{servers.MySQL}
+	both := append(postgres, mysql...)
+	add := func(name string, flavours []servers.Flavour, enter func(*track) ([]runner, error)) {
+		for _, flavour := range flavours {
+			all = append(all, race{name + " " + engine(flavour), flavour, enter})
+		}
+	}
+	add("copy", both, copyRows)
+	add("whole", postgres, copyWhole)
+	add("lua", postgres, copyThroughLua)
+	add("afar", both, copyAfar)
+	add("across to", postgres, copyAcross)
+	add("changes", both, catchUp)
+	add("check", mysql, checkRows)
+	add("one row", both, copyOneRow)
+	for _, s := range shapes {
+		add("shape "+s.name, both, s.enter)
+	}
+	add("shape tiny tables", both, copyTinyTables)
+	add("tenfold", both, copyTenfold)
+	add("structure", both, checkStructure)
+	add("scale", both, scaleStructure)
+	return all
+}
+
+func engine(flavour servers.Flavour) string {
+	if flavour.IsPostgres() {
+		return "postgres"
+	}
+	return "mysql"
 }
 
 func main() {
@@ -41,13 +59,13 @@ func main() {
 	rows := flag.Int("rows", 1_000_000, "rows in the table")
 	flag.Parse()
 	for _, word := range flag.Args() {
-		if !slices.ContainsFunc(races, func(r race) bool { return strings.Contains(r.name, word) }) {
+		if !slices.ContainsFunc(races(), func(r race) bool { return strings.Contains(r.name, word) }) {
 			fmt.Fprintf(os.Stderr, "no race has %q in its name\n", word)
 			os.Exit(2)
 		}
 	}
 	ok := true
-	for _, r := range races {
+	for _, r := range races() {
 		if flag.NArg() > 0 && !slices.ContainsFunc(flag.Args(), func(word string) bool { return strings.Contains(r.name, word) }) {
 			continue
 		}

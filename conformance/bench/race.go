@@ -7,7 +7,7 @@ import (
 )
 
 // memoryGoal bounds Caisson's largest process.
-const memoryGoal = 500 << 20
+const memoryGoal = 400 << 20
 
 // runner is one tool's way of doing the job. Only run is timed.
 type runner struct {
@@ -16,6 +16,29 @@ type runner struct {
 	slow          bool
 	before, after func() error
 	run           func() (usage, error)
+	// goal, if set, is the most that the first runner's time may be over this one's. With of, it is
+	// about that runner's time; and with over, about this one's over that one's.
+	goal     float64
+	of, over string
+	// within, if set, is the most seconds that it may take.
+	within float64
+}
+
+func (r runner) as(name string, run func() (usage, error)) runner {
+	r.name, r.run = name, run
+	return r
+}
+
+// beatenBy makes r a peer of the first runner.
+func (r runner) beatenBy(goal float64) runner {
+	r.goal = goal
+	return r
+}
+
+// costs makes r a variant of ours, which may take so many times as long as another.
+func (r runner) costs(goal float64, over string) runner {
+	r.goal, r.over = goal, over
+	return r
 }
 
 // usage is what a run took. It is zero for a peer.
@@ -44,9 +67,9 @@ func (r race) hold(rounds, rows int) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	tallies := make([]tally, len(runners))
+	tallies := map[string]tally{}
 	for round := range rounds + 1 { // the first warms the caches, and does not count
-		for i, runner := range runners {
+		for _, runner := range runners {
 			if round == 0 && runner.slow {
 				continue
 			}
@@ -54,30 +77,47 @@ func (r race) hold(rounds, rows int) (bool, error) {
 			if err != nil {
 				return false, fmt.Errorf("%s: %w", runner.name, err)
 			}
-			if round > 0 {
-				tallies[i] = tally{append(tallies[i].times, took), append(tallies[i].cpu, used.cpu), max(tallies[i].peak, used.peak)}
+			if old := tallies[runner.name]; round > 0 {
+				tallies[runner.name] = tally{append(old.times, took), append(old.cpu, used.cpu), max(old.peak, used.peak)}
 			}
 		}
 	}
 	fmt.Printf("%s: median and range of %d runs\n", r.name, rounds)
-	var peers []time.Duration
-	for i, runner := range runners {
-		times := tallies[i].times
-		fmt.Printf("  %-34s %6.2f s (%.2f to %.2f)", runner.name, median(times), slices.Min(times).Seconds(), slices.Max(times).Seconds())
-		if tallies[i].peak > 0 {
-			fmt.Printf(", %.2f s CPU, %d MiB", median(tallies[i].cpu), tallies[i].peak>>20)
-		}
-		if fmt.Println(); i > 0 {
-			peers = append(peers, time.Duration(median(times)*float64(time.Second)))
-		}
+	met := true
+	for _, runner := range runners {
+		met = runner.report(tallies, runners[0].name) && met
 	}
-	ratio := median(tallies[0].times) / slices.Min(peers).Seconds()
-	met, verdict := ratio <= r.goal && tallies[0].peak <= memoryGoal, "met"
-	if !met {
-		verdict = "MISSED"
-	}
-	fmt.Printf("  ratio %.2f; the goal of %.2f in %d MiB is %s\n\n", ratio, r.goal, memoryGoal>>20, verdict)
+	fmt.Println()
 	return met, nil
+}
+
+func (r runner) report(tallies map[string]tally, first string) (met bool) {
+	own := tallies[r.name]
+	fmt.Printf("  %-36s %6.2f s (%.2f to %.2f)", r.name, median(own.times), slices.Min(own.times).Seconds(), slices.Max(own.times).Seconds())
+	met = true
+	judge := func(what string, got, goal float64) {
+		if fmt.Printf("; "+what, got); got > goal {
+			met = false
+			fmt.Printf(", which MISSES %g", goal)
+		}
+	}
+	if own.peak > 0 {
+		fmt.Printf("; %.2f s CPU", median(own.cpu))
+		judge("%.0f MiB", float64(own.peak>>20), memoryGoal>>20)
+	}
+	switch {
+	case r.within > 0:
+		judge("%.2f s", median(own.times), r.within)
+	case r.over != "":
+		judge("%.2f times "+r.over, median(own.times)/median(tallies[r.over].times), r.goal)
+	case r.goal > 0:
+		if r.of != "" {
+			first = r.of
+		}
+		judge(first+" takes %.2f of it", median(tallies[first].times)/median(own.times), r.goal)
+	}
+	fmt.Println()
+	return met
 }
 
 func (r runner) lap() (took time.Duration, used usage, err error) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"os/exec"
 
 	"github.com/caisson-dts/caisson/conformance/internal/harness"
 	"github.com/caisson-dts/caisson/conformance/internal/servers"
@@ -13,30 +11,23 @@ import (
 
 // checkRows compares two equal tables. Each tool fails if it finds a difference.
 func checkRows(t *track) ([]runner, error) {
-	if _, err := exec.LookPath("pt-table-sync"); err != nil {
-		return nil, fmt.Errorf("%w; install percona-toolkit", err)
+	if err := need("pt-table-sync", "percona-toolkit"); err != nil {
+		return nil, err
 	}
 	base, err := t.sysbench()
 	if err == nil {
 		_, _, err = base.as("", t.caisson(t.task().CopyRows())).lap()
 	}
 	peer := func() (usage, error) {
-		cmd := exec.CommandContext(context.Background(), "pt-table-sync", "--no-version-check", "--no-check-slave", "--print",
-			t.source.dsn()+",D="+database+",t=sbtest", t.target.dsn())
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return usage{}, fmt.Errorf("%w\n%.500s", err, output)
-		}
-		return usage{}, nil
+		return tool("pt-table-sync", "--no-version-check", "--no-check-slave", "--print", t.source.dsn()+",D="+database+",t=sbtest", t.target.dsn())
 	}
-	return []runner{{name: "caisson", run: t.caisson(t.task().Job("snapshot", "check"))}, {name: "pt-table-sync --print", run: peer}},
+	return append(t.both(runner{}, ours, t.task().Job("snapshot", "check")), runner{name: "pt-table-sync --print", run: peer, goal: 0.5}),
 		errors.Join(err, t.target.exec("ANALYZE TABLE sbtest"))
 }
 
 // dsn is the server as Percona's tools name it.
 func (s side) dsn() string {
-	u, _ := url.Parse(s.URL(database)) // the harness made it
-	password, _ := u.User.Password()
-	return fmt.Sprintf("h=%s,P=%s,u=%s,p=%s", u.Hostname(), u.Port(), u.User.Username(), password)
+	return fmt.Sprintf("h=%s,P=%d,u=%s,p=%s", s.Host, s.Port, s.User, s.Password)
 }
 
 // copyAcross fills one PostgreSQL table from MySQL, and from PostgreSQL.
@@ -57,5 +48,5 @@ func copyAcross(t *track) (_ []runner, err error) {
 	want, err := t.beside.source.Query(context.Background(), digest)
 	across := base.as("caisson from MySQL", t.caisson(task.CopyRows()))
 	across.after = t.targetGives(digest, want)
-	return []runner{across, base.as("caisson from PostgreSQL", t.caisson(t.task().CopyRows()))}, err
+	return []runner{across, base.as("caisson from PostgreSQL", t.caisson(t.task().CopyRows())).beatenBy(1.5)}, err
 }

@@ -40,9 +40,9 @@ func (t *track) checker(name string, tables int) runner {
 }
 
 func checkStructure(t *track) ([]runner, error) {
-	dump := []string{"mysqldump", "-d", database}
+	dump, goal := []string{"mysqldump", "-d", database}, 0.1
 	if t.source.Flavour.IsPostgres() {
-		dump = []string{"pg_dump", "-s", database}
+		dump, goal = []string{"pg_dump", "-s", database}, 2
 	}
 	dumpBoth := func() (usage, error) {
 		for _, s := range []side{t.source, t.target} {
@@ -56,7 +56,7 @@ func checkStructure(t *track) ([]runner, error) {
 		}
 		return usage{}, nil
 	}
-	return []runner{t.checker("caisson", manyTables), {name: strings.Join(dump[:2], " ") + " of both sides", run: dumpBoth, slow: dump[0] == "mysqldump"}}, t.makeTables(manyTables)
+	return []runner{t.checker("caisson", manyTables), {name: strings.Join(dump[:2], " ") + " of both sides", run: dumpBoth, slow: dump[0] == "mysqldump", goal: goal}}, t.makeTables(manyTables)
 }
 
 // scaleStructure has a tenth of the tables on servers of their own as its peer.
@@ -66,6 +66,6 @@ func scaleStructure(t *track) ([]runner, error) {
 		return nil, err
 	}
 	t.beside = small
-	return []runner{t.checker("caisson", manyTables), small.checker("caisson, a tenth of the tables", manyTables/10)},
+	return []runner{t.checker("caisson", manyTables), small.checker("caisson, a tenth of the tables", manyTables/10).beatenBy(12)},
 		errors.Join(t.makeTables(manyTables), small.makeTables(manyTables/10))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,7 +30,8 @@ type track struct {
 	dir            string
 	rows           int
 	// beside is a further track that ends with this one.
-	beside *track
+	beside  *track
+	proxies []net.Listener
 }
 
 func newTrack(flavour servers.Flavour, rows int) (_ *track, err error) {
@@ -60,6 +62,9 @@ func newTrack(flavour servers.Flavour, rows int) (_ *track, err error) {
 }
 
 func (t *track) close() {
+	for _, proxy := range t.proxies {
+		_ = proxy.Close()
+	}
 	if t.beside != nil {
 		t.beside.close()
 	}
@@ -103,26 +108,32 @@ func (t *track) targetGives(query string, want [][]string) func() error {
 
 // task has no TLS, and so neither have the peers.
 func (t *track) task(settings ...string) harness.Task {
+	return t.taskBetween(t.source.Server, t.target.Server).With(settings...)
+}
+
+func (t *track) taskBetween(source, target *servers.Server) harness.Task {
 	schema := database
 	if t.source.Flavour.IsPostgres() {
 		schema = "public"
 	}
-	return harness.Between(t.source.URL(database), t.target.URL(database),
-		`extractor.ssl_mode = "disable"`, `sinker.ssl_mode = "disable"`, `filter.do_dbs = "`+schema+`"`).With(settings...)
+	return harness.Between(source.URL(database), target.URL(database),
+		`extractor.ssl_mode = "disable"`, `sinker.ssl_mode = "disable"`, `filter.do_dbs = "`+schema+`"`)
+}
+
+func (t *track) command(task string, flags ...string) (*exec.Cmd, error) {
+	binary, err := harness.Build()
+	cmd := exec.CommandContext(context.Background(), binary, append([]string{"run", "task.toml"}, flags...)...)
+	cmd.Dir, cmd.Env = t.dir, append(os.Environ(), "CAISSON_CACHE_DIR="+harness.CacheDir())
+	return cmd, errors.Join(err, os.WriteFile(filepath.Join(t.dir, "task.toml"), []byte(task), 0o600))
 }
 
 // caisson runs a task file with the built binary.
 func (t *track) caisson(task string, flags ...string) func() (usage, error) {
 	return func() (usage, error) {
-		binary, err := harness.Build()
-		if err == nil {
-			err = os.WriteFile(filepath.Join(t.dir, "task.toml"), []byte(task), 0o600)
-		}
+		cmd, err := t.command(task, flags...)
 		if err != nil {
 			return usage{}, err
 		}
-		cmd := exec.CommandContext(context.Background(), binary, append([]string{"run", "task.toml"}, flags...)...)
-		cmd.Dir, cmd.Env = t.dir, append(os.Environ(), "CAISSON_CACHE_DIR="+harness.CacheDir())
 		if output, err := cmd.CombinedOutput(); err != nil {
 			return usage{}, fmt.Errorf("%w\n%s", err, output)
 		}

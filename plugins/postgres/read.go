@@ -83,6 +83,9 @@ type cursor struct {
 
 func (c *cursor) Next(_ context.Context, out *sdk.BatchWriter) (done bool, err error) {
 	for !out.Full() {
+		if c.format != "" && c.rows > 0 && c.addCopiedRun(out) {
+			continue
+		}
 		kind, body, err := c.receive()
 		switch {
 		case err != nil:
@@ -133,6 +136,28 @@ func (c *cursor) addCopied(out *sdk.BatchWriter, row []byte) error {
 	c.rows++
 	out.AddOpaque(c.shape, c.format, 1, row)
 	return nil
+}
+
+// addCopiedRun takes the small rows that have arrived whole, with no call for each: it closes them up
+// over their messages' headers. It reports whether there were any.
+func (c *cursor) addCopiedRun(out *sdk.BatchWriter) bool {
+	const header, trailer = 5, 2
+	maxRows, maxBytes := out.Room()
+	in, from, to, rows := c.in[:c.to], c.from, c.from, 0
+	for rows < maxRows && to-c.from < maxBytes && from+header <= len(in) {
+		head := (*[header]byte)(in[from:])
+		size := int(head[3])<<8 + int(head[4]) - 4
+		if head[0] != 'd' || head[1]|head[2] != 0 || size <= trailer || from+header+size > len(in) || c.maxRow > 0 && size > c.maxRow {
+			break
+		}
+		to += copy(in[to:], in[from+header:from+header+size])
+		from, rows = from+header+size, rows+1
+	}
+	if rows > 0 {
+		out.AddOpaque(c.shape, c.format, rows, in[c.from:to])
+		c.from, c.rows = from, c.rows+rows
+	}
+	return rows > 0
 }
 
 func (c *cursor) addRow(out *sdk.BatchWriter, row []byte) error {

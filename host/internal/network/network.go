@@ -102,7 +102,8 @@ func (s *Sockets) Dial(ctx context.Context, address string) (sdk.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: raw, raw: raw, owner: s}
+	c := &conn{raw: &gathering{Conn: raw}, owner: s}
+	c.Conn = c.raw
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || len(s.open) >= maxConns {
@@ -128,9 +129,10 @@ func (s *Sockets) Close() {
 
 type conn struct {
 	net.Conn
-	raw       net.Conn
-	owner     *Sockets
-	secure    bool
+	raw   *gathering
+	owner *Sockets
+	// secure is set once TLS has started.
+	secure    *records
 	clearSent int
 	// ahead is what Ready has read.
 	ahead, buffer []byte
@@ -162,6 +164,7 @@ func (c *conn) Ready(wait time.Duration) (bool, error) {
 	}
 	c.owner.slot.Pause()
 	defer c.owner.slot.Resume()
+	c.gather()
 	_ = c.raw.SetReadDeadline(time.Now().Add(min(max(wait, least), most)))
 	n, err := c.receive(c.buffer)
 	c.ahead = c.buffer[:n]
@@ -176,19 +179,31 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	patience := c.wait()
 	defer c.owner.slot.Resume()
+	c.gather()
 	n, err := c.receive(p)
 	return n, c.explain(err, patience)
 }
 
+func (c *conn) gather() {
+	if !c.secure.ready() {
+		c.raw.pause()
+	}
+}
+
+// receive takes as many TLS records as have come, where a read gives one.
 func (c *conn) receive(p []byte) (int, error) {
 	in := c.owner.grant.in
-	n, err := c.Conn.Read(in.portion(p))
+	p = in.portion(p)
+	n, err := c.Conn.Read(p)
+	for more := 0; err == nil && n < len(p) && c.secure.ready(); n += more {
+		more, err = c.Conn.Read(p[n:])
+	}
 	in.passed(n)
 	return n, err
 }
 
 func (c *conn) Write(p []byte) (sent int, err error) {
-	if c.owner.grant.requireTLS && !c.secure {
+	if c.owner.grant.requireTLS && c.secure == nil {
 		if c.clearSent += len(p); c.clearSent > clearAllowance {
 			return 0, sdk.Errorf(sdk.CodePermission, "ssl_mode requires TLS, and the plugin tried to go on without it")
 		}
@@ -196,7 +211,7 @@ func (c *conn) Write(p []byte) (sent int, err error) {
 	defer c.owner.slot.Resume()
 	for out := c.owner.grant.out; sent < len(p) && err == nil; {
 		patience := c.wait()
-		n, failure := c.Conn.Write(out.portion(p[sent:]))
+		n, failure := c.secure.together(func() (int, error) { return c.Conn.Write(out.portion(p[sent:])) })
 		out.passed(n)
 		sent, err = sent+n, c.explain(failure, patience)
 	}
@@ -204,17 +219,18 @@ func (c *conn) Write(p []byte) (sent int, err error) {
 }
 
 func (c *conn) StartTLS() error {
-	if c.owner.grant.tls == nil || c.secure || len(c.ahead) > 0 {
+	if c.owner.grant.tls == nil || c.secure != nil || len(c.ahead) > 0 {
 		return sdk.Errorf(sdk.CodePermission, "TLS is disabled, or has already started")
 	}
 	c.wait()
 	defer c.owner.slot.Resume()
-	client := tls.Client(c.raw, c.owner.grant.tls)
+	below := newRecords(c.raw)
+	client := tls.Client(below, c.owner.grant.tls)
 	if err := client.Handshake(); err != nil {
 		_ = c.Close()
 		return handshakeError(c.owner.grant.address, err)
 	}
-	c.Conn, c.secure = client, true
+	c.Conn, c.secure = client, below
 	return nil
 }
 

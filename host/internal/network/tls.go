@@ -15,7 +15,7 @@ func tlsConfig(e task.Endpoint) (*tls.Config, error) {
 	if e.TLS == task.TLSDisable {
 		return nil, nil
 	}
-	cfg := &tls.Config{ServerName: e.Host, MinVersion: tls.VersionTLS12}
+	cfg := &tls.Config{ServerName: e.Host, MinVersion: tls.VersionTLS12, DynamicRecordSizingDisabled: true}
 	if e.TLS != task.TLSVerifyCA && e.TLS != task.TLSVerifyFull {
 		cfg.InsecureSkipVerify = true // these modes encrypt, and promise nothing more
 		return cfg, nil
