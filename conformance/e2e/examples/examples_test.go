@@ -2,12 +2,9 @@
 package examples_test
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"sync"
 	"testing"
 
 	"github.com/caisson-dts/caisson/conformance/internal/harness"
@@ -19,28 +16,14 @@ func TestMain(m *testing.M) { os.Exit(servers.Main(m)) }
 
 func example(path string) string { return filepath.Join(harness.Root(), "plugins", "examples", path) }
 
-var rustBuilds sync.Map
-
-// rustModule builds NAME.rs of a folder with the examples' own script, once, and returns the module's path.
+// rustModule builds NAME.rs of a folder. Unoptimized, that takes a fifth of the time, and checks for overflow.
 func rustModule(t *testing.T, dir, name string) string {
 	t.Helper()
-	rustc, out := servers.Rustc(t), filepath.Join(harness.Root(), "bin", "guests")
-	build, _ := rustBuilds.LoadOrStore(name, sync.OnceValue(func() error {
-		if err := os.MkdirAll(out, 0o750); err != nil {
-			return err
-		}
-		cmd := exec.CommandContext(context.Background(), example("rust/build.sh"), filepath.Join(dir, name+".rs"))
-		// This takes a fifth of the time, and checks for overflow.
-		cmd.Dir, cmd.Env = out, append(os.Environ(), "RUSTC="+rustc, "RUSTFLAGS=-C opt-level=0 -C lto=off")
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("build %s: %w\n%s", name, err, output)
-		}
-		return nil
-	}))
-	if err := build.(func() error)(); err != nil {
+	module, err := harness.BuildRust(servers.Rustc(t), filepath.Join(dir, name+".rs"), "-C opt-level=0 -C lto=off")
+	if err != nil {
 		t.Fatal(err)
 	}
-	return filepath.Join(out, name+".wasm")
+	return module
 }
 
 func testdata(path string) string {

@@ -12,14 +12,18 @@ import (
 // rust is no server, but is found and installed as one is.
 const rust Flavour = "rust"
 
-var rustBin = sync.OnceValues(func() (string, error) { return locate(rust) })
+// FindRustc returns the path of a Rust compiler that can build for WASI preview 1.
+var FindRustc = sync.OnceValues(func() (string, error) {
+	bin, err := locate(rust)
+	return filepath.Join(bin, "rustc"), err
+})
 
-// Rustc returns the path of a Rust compiler that can build for WASI preview 1.
+// Rustc is FindRustc for a test.
 func Rustc(t testing.TB) string {
 	t.Helper()
-	bin, err := rustBin()
+	rustc, err := FindRustc()
 	check(t, err)
-	return filepath.Join(bin, "rustc")
+	return rustc
 }
 
 // buildsWASI looks for the target's library under its name, and under the one it had before Rust 1.78.
