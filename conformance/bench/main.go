@@ -36,24 +36,38 @@ var races = []race{
 	{"scale mysql", servers.MySQL, 12, scaleStructure},
 }
 
+// entry is a race or another trial. It reports whether its goals were met.
+type entry struct {
+	name string
+	hold func() (bool, error)
+}
+
 func main() {
 	rounds := flag.Int("rounds", 3, "runs of each tool")
 	rows := flag.Int("rows", 1_000_000, "rows in the table")
 	flag.Parse()
+	var entries []entry
+	for _, r := range races {
+		entries = append(entries, entry{r.name, func() (bool, error) { return r.hold(*rounds, *rows) }})
+	}
+	entries = append(entries, entry{"tenants", func() (bool, error) {
+		err := hostTenants(*rows)
+		return err == nil, err
+	}})
 	for _, word := range flag.Args() {
-		if !slices.ContainsFunc(races, func(r race) bool { return strings.Contains(r.name, word) }) {
+		if !slices.ContainsFunc(entries, func(e entry) bool { return strings.Contains(e.name, word) }) {
 			fmt.Fprintf(os.Stderr, "no race has %q in its name\n", word)
 			os.Exit(2)
 		}
 	}
 	ok := true
-	for _, r := range races {
-		if flag.NArg() > 0 && !slices.ContainsFunc(flag.Args(), func(word string) bool { return strings.Contains(r.name, word) }) {
+	for _, e := range entries {
+		if flag.NArg() > 0 && !slices.ContainsFunc(flag.Args(), func(word string) bool { return strings.Contains(e.name, word) }) {
 			continue
 		}
-		met, err := r.hold(*rounds, *rows)
+		met, err := e.hold()
 		if err != nil {
-			fmt.Fprintf(os.Stderr, "%s: %v\n", r.name, err)
+			fmt.Fprintf(os.Stderr, "%s: %v\n", e.name, err)
 		}
 		ok = ok && met
 	}
