@@ -72,7 +72,9 @@ func seal(ctx context.Context, s *session.Session, req request) error {
 	if t.Check.Structures {
 		wanted = append(wanted, "structcheck")
 	}
-	s.Loader.SealCache(ctx, wanted...)
+	if err := s.Loader.SealCache(ctx, wanted...); err != nil {
+		return err
+	}
 	// Go reads these files when they are first needed, which would be too late.
 	_, _ = time.Now().Zone()
 	if slices.ContainsFunc([]task.Endpoint{t.Source, t.Target, t.Resume.Endpoint}, func(e task.Endpoint) bool {

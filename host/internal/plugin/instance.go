@@ -41,6 +41,8 @@ type Instance struct {
 	// dropped counts the lines that it logged too fast.
 	dropped int
 	counted bool
+	// overLimit is a tenant's dial that passed a limit. It fails the call, whatever the plugin makes of it.
+	overLimit error
 	// Exactly one of these is set.
 	guest  *sandbox.Instance
 	native *abi.Server
@@ -79,7 +81,13 @@ func (in *Instance) assign(label string, grant *network.Grant) (err error) {
 type lender struct{ in *Instance }
 
 func (l lender) Dial(ctx context.Context, address string) (sdk.Conn, error) {
-	dial := func() (sdk.Conn, error) { return l.in.sockets.Dial(ctx, address) }
+	dial := func() (sdk.Conn, error) {
+		conn, err := l.in.sockets.Dial(ctx, address)
+		if err != nil && l.in.loader.Policy != nil && sdk.AsError(err).Code == sdk.CodeLimit {
+			l.in.overLimit = err
+		}
+		return conn, err
+	}
 	if l.in.tap != nil {
 		return l.in.tap(dial)
 	}
@@ -131,7 +139,7 @@ func (in *Instance) Call(ctx context.Context, op abi.Op, req abi.Message) (reply
 		reply, err = in.callNative(ctx, op, req)
 	}
 	in.slot.Pause()
-	if err != nil {
+	if err = cmp.Or(in.overLimit, err); err != nil {
 		return abi.Message{}, in.explain(ctx, err)
 	}
 	return reply, nil

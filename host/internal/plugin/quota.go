@@ -55,15 +55,20 @@ func (p *Plugin) permit(wasm []byte) error {
 }
 
 // SealCache loads those of the named plugins that are bundled, and then writes the cache no more.
-func (l *Loader) SealCache(ctx context.Context, names ...string) {
+// It fails if the policy refuses one, which a job might find out only halfway.
+func (l *Loader) SealCache(ctx context.Context, names ...string) (denial error) {
 	names = slices.DeleteFunc(names, func(name string) bool {
 		return l.Sections[name].Path != "" || !slices.ContainsFunc(l.Bundled, func(b Bundled) bool { return b.Native.Info.Name == name })
 	})
 	l.Preload(ctx, names...)
 	for _, name := range names {
-		_, _ = l.Load(ctx, name) // the job that needs it reports a failure
+		// The job that needs it reports any other failure.
+		if _, err := l.Load(ctx, name); denial == nil && err != nil && sdk.AsError(err).Code == sdk.CodePermission {
+			denial = err
+		}
 	}
 	l.sealed = true
+	return denial
 }
 
 // enlist counts an instance, until it is freed.

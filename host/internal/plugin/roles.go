@@ -95,8 +95,9 @@ func (in *Instance) NextRows(ctx context.Context, bounds abi.BatchBounds, buf []
 	if err != nil {
 		return buf, false, err
 	}
-	buf, err = in.takeBatch(body, buf, batch)
-	in.tallyRead(batch.Len(), len(body))
+	if buf, err = in.takeBatch(body, buf, batch); err == nil {
+		in.tallyRead(batch.Len(), len(body))
+	}
 	return buf, progress.Done, err
 }
 

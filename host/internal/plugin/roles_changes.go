@@ -35,8 +35,9 @@ func (in *Instance) NextChanges(ctx context.Context, bounds abi.ChangeBounds, bu
 	if err != nil {
 		return buf, progress, err
 	}
-	buf, err = in.takeBatch(body, buf, batch)
-	in.tallyRead(batch.Len(), len(body))
+	if buf, err = in.takeBatch(body, buf, batch); err == nil {
+		in.tallyRead(batch.Len(), len(body))
+	}
 	return buf, progress, err
 }
 

@@ -148,7 +148,7 @@ func (p *Policy) setLimits(value json.RawMessage) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if err := p.Ceilings.Set(strings.ToLower(name), strings.Trim(string(given[name]), `"`)); err != nil {
-			return err
+			return &task.KeyError{Key: name, Err: err}
 		}
 	}
 	return nil

@@ -53,12 +53,24 @@ func EachTOML(path string, text []byte, visit func(key string, value json.RawMes
 		if err == nil {
 			err = visit(strings.ToLower(name), value)
 		}
+		if inner, ok := errors.AsType[*KeyError](err); ok {
+			table, _ := r.table(p)
+			p = table[inner.Key]
+		}
 		if err != nil {
 			return r.errorf(r.line(p), shown(name), "%v", err)
 		}
 		return nil
 	})
 }
+
+// KeyError has [EachTOML] give the line of a key in the section that was visited.
+type KeyError struct {
+	Key string
+	Err error
+}
+
+func (e *KeyError) Error() string { return e.Err.Error() }
 
 func (r *tomlReader) json(p toml.Primitive) (json.RawMessage, error) {
 	v, err := r.expand(r.decoded(p))
