@@ -23,7 +23,7 @@ func TestOnlyListedModulesRun(t *testing.T) {
 	a := newTenant(t)
 	refuse := func() {
 		t.Helper()
-		o := a.run(reading("", "")).denied("unruly")
+		o := a.run(reading("", "")).denied("plugin unruly")
 		o.check(len(o.Plugins) == 0 && !strings.Contains(o.Stdout, "halfwa"), "none of its code run")
 	}
 	a.Write("home/"+tenancy.GuestFile, a.changed())
@@ -34,9 +34,9 @@ func TestOnlyListedModulesRun(t *testing.T) {
 	a.run(reading("", "")).done("halfwax")
 
 	a.Write("home/s.lua", "")
-	a.run(reading("", "", withScript)).denied("lua")
+	a.run(reading("", "", withScript)).denied("plugin lua")
 	a.Plugins = []string{"sqlite"} // a bundled name is no grant for a module that takes it
-	a.run(discard(harness.Task{`extractor.url = "sqlite:own.db"`, `filter.do_dbs = "s"`, setting("plugins.sqlite.path", tenancy.GuestFile)})).denied("sqlite")
+	a.run(discard(harness.Task{`extractor.url = "sqlite:own.db"`, `filter.do_dbs = "s"`, setting("plugins.sqlite.path", tenancy.GuestFile)})).denied("plugin sqlite")
 }
 
 func TestBundledPluginsByNameOrDigest(t *testing.T) {
@@ -47,7 +47,7 @@ func TestBundledPluginsByNameOrDigest(t *testing.T) {
 	must(t, err)
 	sqlite, task := tenancy.Plugin{Name: "sqlite", SHA256: tenancy.Digest(string(module))}, fromSQLite("one.db", "two.db")
 	a.Run("plugin", "inspect", "sqlite").Want(0, sqlite.SHA256)
-	a.run(task.CopyRows()).denied("sqlite")
+	a.run(task.CopyRows()).denied("plugin sqlite")
 	for _, grant := range []string{sqlite.Name, sqlite.SHA256} {
 		a.Plugins = []string{grant}
 		o := a.run(task.CopyRows()).done()

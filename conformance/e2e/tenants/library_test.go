@@ -15,7 +15,9 @@ import (
 func TestPolicyFromGo(t *testing.T) {
 	t.Parallel()
 	a := newTenant(t, "call_timeout_secs = 1")
-	policy, err := host.ReadPolicy(a.Write("acme.toml", a.Policy.String()).Path + "/acme.toml")
+	a.Plugins = []string{tenancy.Digest(a.guest)} // this program bundles nothing
+	a.Write("acme.toml", a.Policy.String())
+	policy, err := host.ReadPolicy(a.at("acme.toml"))
 	must(t, err)
 	h := host.Host{CacheDir: harness.CacheDir(), Policy: policy}
 	for _, c := range []struct {

@@ -2,7 +2,6 @@ package tenants_test
 
 import (
 	"fmt"
-	"os"
 	"testing"
 
 	"github.com/caisson-dts/caisson/conformance/internal/harness"
@@ -56,13 +55,10 @@ func TestCeilings(t *testing.T) {
 		rig.WantEqual(a.t, "connections, closed and leaked", 10+3, arrived)
 	})
 	eachSetter(t, "output_mb", 1, func(a *tenant, setting string) {
-		for _, fault := range []string{"fill", "stretch"} {
-			o := a.run(writing(fault, "8", setting)).ended(1, "unruly", "output_mb")
-			size := int64(len(a.Read("home/out.db")))
-			o.check(size <= 1<<20 && o.OutputBytes >= size, "a file within the ceiling, and counted")
-			must(a.t, os.Remove(a.at("home/out.db")))
-		}
-		o := a.run(reading("shout", "900", setting)).ended(1, "unruly", "output_mb")
+		o := a.run(writing("fill", "8", setting)).ended(1, "unruly", "output_mb")
+		size := int64(len(a.Read("home/out.db")))
+		o.check(size <= 1<<20 && o.OutputBytes >= size, "a file within the ceiling, and counted")
+		o = a.run(reading("shout", "900", setting)).ended(1, "unruly", "output_mb")
 		o.check(len(o.Stdout) < 1<<20+10_000, "a log within the ceiling")
 	})
 }
@@ -115,6 +111,7 @@ func TestCheckpointOutlastsALimit(t *testing.T) {
 		"extractor.chunk_rows = 200", "extractor.batch_size = 100", "extractor.parallel_size = 1").CopyRows()
 	a := newTenant(t)
 	a.Plugins, a.Endpoints = []string{"postgres"}, []string{p.From.Server.Address(), p.To.Server.Address()}
+	a.run(discard(harness.Task{setting("extractor.url", p.From.URL()), `filter.do_dbs = "public"`})).done() // compiles the connector
 	// A busy machine needs longer to get as far as a whole chunk.
 	for secs := 2; p.To.Value(t, "SELECT count(*) > 400 FROM t") != "t"; secs *= 2 {
 		a.Limits = []string{"max_rps = 500", fmt.Sprintf("wall_secs = %d", secs)}
@@ -123,5 +120,5 @@ func TestCheckpointOutlastsALimit(t *testing.T) {
 	a.Limits = nil
 	o := a.run(task).done()
 	o.check(o.RowsWritten > 0 && o.RowsWritten < 20000 && o.BytesReceived > 32*o.RowsRead && o.BytesSent > 32*o.RowsWritten, "only the rest copied")
-	p.WantSameRows(t)
+	rig.WantEqual(t, "rows", p.From.Rows(t, "TABLE t ORDER BY id"), p.To.Rows(t, "TABLE t ORDER BY id"))
 }

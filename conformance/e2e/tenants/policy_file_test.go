@@ -37,14 +37,14 @@ func TestBadPolicies(t *testing.T) {
 		"bad CIDR":       {folder + `endpoints = ["127.0.0.0/33:5432"]`, []string{"acme.toml:2", "127.0.0.0/33"}},
 		"empty":          {"", []string{"acme.toml", "folder"}},
 		"absent folder":  {`folder = "nowhere"`, []string{"acme.toml", "nowhere"}},
-		"policy inside":  {`folder = "."`, []string{"acme.toml", "outside"}},
-		"records inside": {folder + `usage_dir = "home/usage"`, []string{"usage_dir", "outside"}},
+		"policy inside":  {`folder = "."`, []string{"acme.toml", "lies in the tenant's folder"}},
+		"records inside": {folder + `usage_dir = "home/usage"`, []string{"usage_dir", "lies in the tenant's folder"}},
 	} {
 		t.Run(name, func(t *testing.T) { newTenant(t).runUnder(c.policy).Want(2, c.want...) })
 	}
 	a := newTenant(t)
 	a.Dir.Env = []string{"CAISSON_CACHE_DIR=" + a.at("home/cache")}
-	a.runUnder(a.Policy.String()).Want(2, "cache", "outside")
+	a.runUnder(a.Policy.String()).Want(2, "cache", "lies in the tenant's folder")
 	a.Run("run", "--policy", "absent.toml", "home/task.toml").Want(2, "absent.toml")
 	// An unset shell variable must not turn the policy off.
 	a.Run("run", "--policy", "", "home/task.toml").Want(2, "policy")

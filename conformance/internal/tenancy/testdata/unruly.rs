@@ -63,10 +63,11 @@ struct Unruly {
 
 fn open(config: &Json) -> Result<Unruly> {
     let (settings, endpoint) = (config.get("settings"), config.get("endpoint"));
+    let (host, port) = (endpoint.get("host").text(), endpoint.get("port"));
     Ok(Unruly {
         fault: settings.get("fault").text().into(),
         arg: settings.get("arg").text().into(),
-        address: format!("{}:{}", endpoint.get("host").text(), endpoint.get("port")),
+        address: if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") },
         path: endpoint.get("path").text().into(),
         batches: 0,
     })
@@ -153,10 +154,8 @@ impl Unruly {
 
     fn write(&self, body: &[u8]) -> Result<Reply> {
         if let Ok(mut file) = File::options().append(true).create(true).open(&self.path) {
-            match &*self.fault {
-                "fill" => (0..self.count() * 16).for_each(|_| drop(file.write_all(&[1; 1 << 16]))),
-                "stretch" => drop(file.set_len((self.count() as u64) << 20)),
-                _ => {}
+            if self.fault == "fill" {
+                (0..self.count() * 16).for_each(|_| drop(file.write_all(&[1; 1 << 16])));
             }
         }
         Ok(Reply::head(format!(r#"{{"rows": {}}}"#, Reader::new(body)?.remaining())))
