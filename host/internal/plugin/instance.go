@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/network"
 	"github.com/caisson-dts/caisson/host/internal/sandbox"
 	"github.com/caisson-dts/caisson/host/internal/watch"
@@ -137,6 +138,9 @@ func (in *Instance) Call(ctx context.Context, op abi.Op, req abi.Message) (reply
 		reply, err = in.guest.Call(ctx, op, req)
 	} else {
 		reply, err = in.callNative(ctx, op, req)
+	}
+	if folder.Charge(0) != nil {
+		in.loader.Board.Note(watch.Overrun, in.label) // a call may be too short for the supervisor to see
 	}
 	in.slot.Pause()
 	if err = cmp.Or(in.overLimit, err); err != nil {

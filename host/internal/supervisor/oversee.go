@@ -60,6 +60,9 @@ func (o *overseer) check(resident int64, cpu time.Duration, running string) erro
 	case l.CPUTime > 0 && cpu > l.CPUTime:
 		return o.stop(fmt.Sprintf("took over %s of processor time", l.CPUTime), "", "cpu_secs")
 	case l.Output > 0 && o.board.Output.Load() > l.Output:
+		if labels := o.board.Notes(watch.Overrun); len(labels) > 0 {
+			running = labels[0]
+		}
 		return o.stop(fmt.Sprintf("wrote over %d MiB of output", l.Output>>20), running, "output_mb")
 	}
 	return nil

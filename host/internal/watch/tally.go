@@ -59,6 +59,7 @@ const (
 	Grant
 	Denial
 	Confinement
+	Overrun // the label of an instance whose call ended with the output over its limit
 	kinds
 )
 
