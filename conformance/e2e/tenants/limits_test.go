@@ -58,6 +58,8 @@ func TestCeilings(t *testing.T) {
 		o := a.run(writing("fill", "8", setting)).ended(1, "unruly", "output_mb")
 		size := int64(len(a.Read("home/out.db")))
 		o.check(size <= 1<<20 && o.OutputBytes >= size, "a file within the ceiling, and counted")
+		o = a.run(writing("stretch", "8", setting)).ended(1, "unruly", "output_mb")
+		o.check(len(a.Read("home/out.db")) <= 1<<20, "no hole past the ceiling")
 		o = a.run(reading("shout", "900", setting)).ended(1, "unruly", "output_mb")
 		o.check(len(o.Stdout) < 1<<20+10_000, "a log within the ceiling")
 	})

@@ -10,8 +10,6 @@ import (
 	wasi "github.com/tetratelabs/wazero/experimental/sys"
 	"github.com/tetratelabs/wazero/experimental/sysfs"
 	"github.com/tetratelabs/wazero/sys"
-
-	"github.com/caisson-dts/caisson/host/internal/folder"
 )
 
 const (
@@ -82,36 +80,7 @@ func (v *fileView) OpenFile(name string, flag wasi.Oflag, _ fs.FileMode) (wasi.F
 
 func (v *fileView) lend(file wasi.File) wasi.File {
 	v.open++
-	return &lent{file, v}
-}
-
-// lent is a file whose writes count as the task's output.
-type lent struct {
-	wasi.File
-	// view is nil once it is closed.
-	view *fileView
-}
-
-func (f *lent) Write(p []byte) (int, wasi.Errno) {
-	if folder.Charge(len(p)) != nil {
-		return 0, wasi.EIO
-	}
-	return f.File.Write(p)
-}
-
-func (f *lent) Pwrite(p []byte, at int64) (int, wasi.Errno) {
-	if folder.Charge(len(p)) != nil {
-		return 0, wasi.EIO
-	}
-	return f.File.Pwrite(p, at)
-}
-
-func (f *lent) Close() wasi.Errno {
-	if f.view != nil {
-		f.view.open--
-		f.view = nil
-	}
-	return f.File.Close()
+	return &lent{File: file, view: v}
 }
 
 func (v *fileView) granted(name string) bool {

@@ -156,6 +156,8 @@ impl Unruly {
         if let Ok(mut file) = File::options().append(true).create(true).open(&self.path) {
             if self.fault == "fill" {
                 (0..self.count() * 16).for_each(|_| drop(file.write_all(&[1; 1 << 16])));
+            } else if self.fault == "stretch" {
+                drop(file.set_len((self.count() as u64) << 20));
             }
         }
         Ok(Reply::head(format!(r#"{{"rows": {}}}"#, Reader::new(body)?.remaining())))
