@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/supervisor"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/host/internal/watch"
@@ -178,7 +179,9 @@ func classify(err error) error {
 	if _, ok := errors.AsType[*task.Error](err); ok {
 		return &sdk.Error{Code: sdk.CodeConfig, Message: fmt.Sprint(err)}
 	}
-	return sdk.AsError(err)
+	failure := sdk.AsError(err)
+	failure.Message = logging.Cut(failure.Message)
+	return failure
 }
 
 func defaultCacheDir() string {

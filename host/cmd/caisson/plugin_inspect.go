@@ -92,10 +92,9 @@ func (a *app) printJSON(found inspection) error {
 	if err != nil {
 		return err
 	}
-	// JSON leaves some terminal controls as they are. OneLine escapes them as JSON would, but for these.
-	lines := strings.Split(strings.ReplaceAll(strings.ToValidUTF8(string(text), "\ufffd"), "\x7f", `\u007f`), "\n")
+	lines := strings.Split(string(text), "\n")
 	for i, line := range lines {
-		lines[i] = logging.OneLine(line)
+		lines[i] = logging.JSONLine(line)
 	}
 	_, err = fmt.Fprintln(a.host.Stdout, strings.Join(lines, "\n"))
 	return err

@@ -12,6 +12,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/task"
@@ -43,6 +44,9 @@ var kinds = []Kind{Miss, Diff, Extra}
 
 // SummaryFile is written last.
 const SummaryFile = "summary.log"
+
+// maxShown bounds a finding or a statement on stdout.
+const maxShown = 1_000_000
 
 type file struct {
 	name string
@@ -144,7 +148,7 @@ func (l *Logs) writeJSON(f *file, record any) {
 		l.err = errors.Join(l.err, err)
 		return
 	}
-	l.write(f, bytes.TrimSuffix(line.Bytes(), []byte("\n")))
+	l.write(f, []byte(logging.JSONLine(strings.TrimSuffix(line.String(), "\n"))))
 }
 
 // write keeps the first lines: once one is over a cap, so are all that follow.
@@ -163,8 +167,20 @@ func (l *Logs) write(f *file, line []byte) {
 	_, _ = f.buffer.Write(line) // Flush reports the first error
 	_ = f.buffer.WriteByte('\n')
 	if l.cfg.StdoutOnly && f.logger != "" {
-		_, l.err = fmt.Fprintf(l.stdout, "%s - %s\n", f.logger, line)
+		_, l.err = fmt.Fprintf(l.stdout, "%s - %s\n", f.logger, l.shown(f, string(line)))
 	}
+}
+
+// shown is a line as stdout may have it. Escaped or cut, a statement would do something else, so it
+// becomes a comment.
+func (l *Logs) shown(f *file, line string) string {
+	switch long := len(line) > maxShown; {
+	case f == &l.sql && (long || !logging.IsPlain(strings.ReplaceAll(line, "\t", " "))):
+		return "-- only sql.log has this exactly: " + logging.OneLine(line)
+	case f != &l.summary && long:
+		return fmt.Sprintf(`{"too_long":%d,"see":%q}`, len(line), f.name)
+	}
+	return line
 }
 
 func (l *Logs) closeFiles() {

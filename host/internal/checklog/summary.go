@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/selection"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -110,7 +111,10 @@ func (s *Summary) Add(at *Location, counts Counts) {
 func (s *Summary) finish(failure error) {
 	s.End = time.Now().Format(time.RFC3339)
 	if failure != nil {
-		s.Error = failure.Error()
+		s.Error = logging.Cut(failure.Error())
+	}
+	for i, key := range s.Skipped {
+		s.Skipped[i] = logging.Cut(key)
 	}
 	s.Consistent = failure == nil && !s.Differs() && s.Skip == 0
 	for _, name := range slices.SortedFunc(maps.Keys(s.byTable), selection.Compare) {

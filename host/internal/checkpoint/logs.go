@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -58,7 +59,7 @@ func (l logs) write(entries []sdk.StateEntry, resumable bool) error {
 			}
 			data, label = string(text), " | "
 		}
-		lines[file] += stamp() + label + data + "\n"
+		lines[file] += stamp() + label + logging.JSONLine(data) + "\n"
 	}
 	// A table is finished before it is no longer under way.
 	return errors.Join(l.append(finishedLog, lines[finishedLog], resumable), l.append(positionLog, lines[positionLog], resumable))

@@ -292,7 +292,7 @@ func (r *run) forgetEmptied(ctx context.Context, ends *session.Ends) error {
 		}
 		plan, planErr := ends.Target.PrepareWrite(ctx, sdk.PrepareRequest{Shape: sdk.Shape{Table: ends.Routes.Table(name)}})
 		if planErr == nil && plan.Empty {
-			r.Log.Info(name.String() + " was copied before, but the target's is empty, so it starts again")
+			r.Log.Info("table " + name.String() + " was copied before, but the target's is empty, so it starts again")
 			err = errors.Join(err, r.store.ForgetTable(ctx, name))
 		}
 	}

@@ -108,7 +108,7 @@ func (s *syncing) dropVanished(ctx context.Context) error {
 				return err
 			}
 		}
-		s.Log.Warn(name.String() + " is gone from the source, and is no longer followed")
+		s.Log.Warn("table " + name.String() + " is gone from the source, and is no longer followed")
 		err = errors.Join(err, s.store.ForgetTable(ctx, name))
 	}
 	for _, r := range s.ends.Relations {

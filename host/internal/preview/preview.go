@@ -83,7 +83,7 @@ func (p *previewer) table(ctx context.Context, read sdk.Selection, rows int) (er
 		}
 	}
 	if err == nil && shown == 0 {
-		p.printf("%s has no rows\n\n", plain(read.Table.String()))
+		p.printf("%s has no rows\n\n", plain(heading(read.Table)))
 	}
 	return err
 }

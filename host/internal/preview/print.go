@@ -6,12 +6,23 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-func plain(text string) string { return logging.OneLine(text) }
+// plain is short, as every line of a row is padded to its longest name.
+func plain(text string) string { return logging.OneLine(logging.CutAt(text, 1<<10)) }
+
+// heading quotes a name that is not just words and dots, as it starts a line.
+func heading(table sdk.TableName) string {
+	name := table.String()
+	if strings.ContainsFunc(name, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) && !strings.ContainsRune("._-$", r) }) {
+		return strconv.Quote(name)
+	}
+	return name
+}
 
 // printf leaves errors to the flush.
 func (p *previewer) printf(format string, args ...any) { _, _ = fmt.Fprintf(p.out, format, args...) }
@@ -32,7 +43,7 @@ func (p *previewer) compare(read, routed, result *sdk.Row) {
 		}
 		fate = result.Op.String() + map[sdk.Op]string{sdk.Insert: " into ", sdk.Update: " of ", sdk.Delete: " from "}[result.Op] + result.Shape.Table.String()
 	}
-	p.printf("%s\n", plain(fmt.Sprintf("%s, %s: %s", read.Shape.Table, read.KeyString(), fate)))
+	p.printf("%s\n", plain(fmt.Sprintf("%s, %s: %s", heading(read.Shape.Table), read.KeyString(), fate)))
 	for i, c := range routed.Shape.Columns {
 		was := show(c, routed.After[i])
 		switch now, kept := made[c.Name]; {

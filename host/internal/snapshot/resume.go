@@ -60,7 +60,7 @@ func (c *copier) resume(ctx context.Context, t *table, alone bool) error {
 	case old.OrderKey != nil && !whole: // ape-dts may have written past its checkpoint
 		t.options.Replace, t.target.Format = true, ""
 	case (whole || old.Whole || old.Cascades) && old.Clearable && c.ends.Target.Has(sdk.RoleState), t.target.Empty && old.Clearable:
-		c.Log.Info(t.Table.String() + " starts again")
+		c.Log.Info("table " + t.Table.String() + " starts again")
 		t.ledger.Clearable, c.wasEmpty[t.routed.Table] = true, true
 		if t.target.Empty {
 			return c.Store.ForgetTable(ctx, t.Table)

@@ -50,7 +50,7 @@ func Copy(ctx context.Context, s *session.Session, beside *session.Ends, part Pa
 	}
 	if c.translation != nil && !lenient {
 		for _, note := range c.translation.notes {
-			s.Log.Warn(note)
+			s.Log.Warn("target: " + note)
 		}
 		c.listLeft()
 	}
@@ -76,7 +76,7 @@ func Copy(ctx context.Context, s *session.Session, beside *session.Ends, part Pa
 		if later[step.of] && step.of.id.Kind != "table" {
 			continue
 		}
-		s.Log.Debug(step.SQL)
+		s.Log.Debug("running " + step.SQL)
 		if err := c.ends.Target.ApplyDDL(ctx, step.SQL); err != nil {
 			err = fmt.Errorf("create %s: %w", step.of.key, err)
 			if !s.Task.Write.IgnoreConflicts || ctx.Err() != nil || sdk.AsError(err).Code == sdk.CodeConnection {
