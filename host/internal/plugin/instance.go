@@ -37,6 +37,7 @@ type Instance struct {
 	slot    *watch.Slot
 	sockets *network.Sockets
 	tap     Tap
+	cursor  cursor
 	// Exactly one of these is set.
 	guest  *sandbox.Instance
 	native *abi.Server

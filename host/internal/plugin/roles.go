@@ -13,17 +13,23 @@ const pairsPerCall = 1000
 
 // List calls [sdk.Lister].
 func (in *Instance) List(ctx context.Context) (sdk.Listing, error) {
-	return call[sdk.Listing](ctx, in, abi.OpList, nil)
+	return vetted(ctx, in, abi.OpList, nil, vetListing)
 }
 
 // ReadCatalog calls [sdk.CatalogReader].
 func (in *Instance) ReadCatalog(ctx context.Context, scope sdk.Scope) (sdk.Catalog, error) {
-	return call[sdk.Catalog](ctx, in, abi.OpReadCatalog, scope)
+	return vetted(ctx, in, abi.OpReadCatalog, scope, func(c sdk.Catalog) error { return vetObjects(c.Objects) })
 }
 
 // RenderDDL calls [sdk.DDLWriter].
 func (in *Instance) RenderDDL(ctx context.Context, pairs []sdk.Pair) ([]sdk.Rendered, error) {
-	return perPair(ctx, in, abi.OpRenderDDL, pairs, func(r abi.Renderings) []sdk.Rendered { return r.Rendered })
+	rendered, err := perPair(ctx, in, abi.OpRenderDDL, pairs, func(r abi.Renderings) []sdk.Rendered { return r.Rendered })
+	for i, r := range rendered {
+		if p := pairs[i]; p.Have == nil && p.Want != nil && p.Want.ID.Kind == "table" && len(r.Steps) == 0 {
+			return nil, in.broke("it gave no statement to create %s", p.Want.ID.Key())
+		}
+	}
+	return rendered, err
 }
 
 // ApplyDDL calls [sdk.DDLWriter].
@@ -60,7 +66,7 @@ func perPair[Reply, Result any](ctx context.Context, in *Instance, op abi.Op, pa
 
 // BeginSnapshot calls [sdk.RowReader].
 func (in *Instance) BeginSnapshot(ctx context.Context, req sdk.SnapshotRequest) (sdk.Snapshot, error) {
-	return call[sdk.Snapshot](ctx, in, abi.OpBeginSnapshot, req)
+	return vetted(ctx, in, abi.OpBeginSnapshot, req, func(s sdk.Snapshot) error { return vetPosition(s.Position) })
 }
 
 // SealSnapshot calls [sdk.RowReader].
@@ -71,20 +77,12 @@ func (in *Instance) SealSnapshot(ctx context.Context) error {
 
 // PlanRead calls [sdk.RowReader].
 func (in *Instance) PlanRead(ctx context.Context, req sdk.PlanRequest) (sdk.ReadPlan, error) {
-	plan, err := call[sdk.ReadPlan](ctx, in, abi.OpPlanRead, req)
-	if err == nil && len(plan.Chunks) == 0 {
-		err = in.broke("its plan for %s has no chunk", req.Table)
-	}
-	for _, at := range slices.Concat(append(plan.Unique, plan.Shape.Key)...) {
-		if at < 0 || at >= len(plan.Shape.Columns) {
-			err = in.broke("a key in its plan for %s names a column that is not there", req.Table)
-		}
-	}
-	return plan, err
+	return vetted(ctx, in, abi.OpPlanRead, req, func(plan sdk.ReadPlan) error { return vetPlan(req.Table, plan) })
 }
 
 // StartRead opens a cursor for NextRows.
 func (in *Instance) StartRead(ctx context.Context, req sdk.ReadRequest) error {
+	in.cursor = cursor{table: req.Table, format: req.Format}
 	_, err := call[none](ctx, in, abi.OpStartRead, req)
 	return err
 }
@@ -95,7 +93,9 @@ func (in *Instance) NextRows(ctx context.Context, bounds abi.BatchBounds, buf []
 	if err != nil {
 		return buf, false, err
 	}
-	buf, err = in.takeBatch(body, buf, batch)
+	if buf, err = in.takeBatch(body, buf, batch, &in.cursor); err == nil && in.cursor.stalls(batch.Len(), progress.Done) {
+		err = in.broke("it gave %d batches with no rows and no end", maxEmpty)
+	}
 	return buf, progress.Done, err
 }
 
@@ -105,13 +105,17 @@ func (in *Instance) Transform(ctx context.Context, rows, buf []byte, batch *sdk.
 	if err != nil {
 		return buf, err
 	}
-	return in.takeBatch(body, buf, batch)
+	return in.takeBatch(body, buf, batch, nil)
 }
 
-// takeBatch copies a batch out of the plugin's memory and checks every row of it.
-func (in *Instance) takeBatch(body, buf []byte, batch *sdk.Batch) ([]byte, error) {
+// takeBatch copies a batch out of the plugin's memory and checks every row of it. from is nil
+// unless the rows are a snapshot's.
+func (in *Instance) takeBatch(body, buf []byte, batch *sdk.Batch, from *cursor) ([]byte, error) {
 	buf = append(buf, body...)
 	if err := batch.Reset(buf); err != nil {
+		return buf, in.broke("%v", err)
+	}
+	if err := vetBatch(batch, from); err != nil {
 		return buf, in.broke("%v", err)
 	}
 	if format, _ := batch.Opaque(); format != "" {
@@ -120,6 +124,8 @@ func (in *Instance) takeBatch(body, buf []byte, batch *sdk.Batch) ([]byte, error
 	for limit := in.loader.Limits.Row; batch.Next(); {
 		if row := batch.Row(); int64(batch.RowSize()) > limit {
 			return buf, sdk.Errorf(sdk.CodeLimit, "%s: row %s of %s is over %d MiB; raise [limits] row_mb", in.label, row.KeyString(), row.Shape.Table, limit>>20)
+		} else if from != nil && row.Op != sdk.Insert {
+			return buf, in.broke("a row of its snapshot has the operation %s", row.Op)
 		}
 	}
 	if err := batch.Err(); err != nil {

@@ -14,7 +14,7 @@ func (in *Instance) tell(ctx context.Context, op abi.Op, head any) error {
 
 // PrepareStream calls [sdk.ChangeReader].
 func (in *Instance) PrepareStream(ctx context.Context, stream sdk.Stream) (sdk.StreamStart, error) {
-	start, err := call[sdk.StreamStart](ctx, in, abi.OpPrepareStream, stream)
+	start, err := vetted(ctx, in, abi.OpPrepareStream, stream, func(s sdk.StreamStart) error { return vetPosition(s.Position) })
 	if err == nil && (start.Position.Text == "" || start.Position.Order == "") {
 		err = in.broke("it gave no position to start from")
 	}
@@ -31,11 +31,13 @@ func (in *Instance) NextChanges(ctx context.Context, bounds abi.ChangeBounds, bu
 	progress, body, err := exchange[sdk.ChangeProgress](ctx, in, abi.OpNextChanges, bounds, nil)
 	if err == nil && !progress.Open && progress.Position.Order == "" {
 		err = in.broke("its changes came with no position")
+	} else if fault := vetPosition(progress.Position); err == nil && !progress.Open && fault != nil {
+		err = in.broke("%v", fault)
 	}
 	if err != nil {
 		return buf, progress, err
 	}
-	buf, err = in.takeBatch(body, buf, batch)
+	buf, err = in.takeBatch(body, buf, batch, nil)
 	return buf, progress, err
 }
 
@@ -46,7 +48,11 @@ func (in *Instance) Acknowledge(ctx context.Context, upTo sdk.Position) error {
 
 // TendStream calls [sdk.ChangeReader].
 func (in *Instance) TendStream(ctx context.Context, req sdk.TendRequest) (sdk.StreamHead, error) {
-	return call[sdk.StreamHead](ctx, in, abi.OpTendStream, req)
+	head, err := call[sdk.StreamHead](ctx, in, abi.OpTendStream, req)
+	if err == nil && head.Position.Order == "" { // it would pass for one that the target has reached
+		err = in.broke("it gave no position for the end of its log")
+	}
+	return head, err
 }
 
 // DropStream calls [sdk.ChangeReader].

@@ -12,10 +12,15 @@ import (
 // CheckRows calls [sdk.RowChecker] with a batch of count pairs. width gives the columns of each.
 func (in *Instance) CheckRows(ctx context.Context, pairs []byte, found []sdk.RowVerdict, width func(pair int) int, count int) ([]sdk.RowVerdict, error) {
 	reply, _, err := exchange[abi.RowVerdicts](ctx, in, abi.OpCheckRows, abi.RowVerdicts{Verdicts: found}, pairs)
+	judged := make([]bool, count)
 	for _, v := range reply.Verdicts {
 		if v.Pair < 0 || v.Pair >= count || slices.ContainsFunc(v.Mismatches, func(m sdk.Mismatch) bool { return m.Column < 0 || m.Column >= width(v.Pair) }) {
 			return nil, in.broke("its verdict on pair %d names a pair or a column that is not there", v.Pair)
 		}
+		if judged[v.Pair] {
+			return nil, in.broke("it gave two verdicts on pair %d", v.Pair)
+		}
+		judged[v.Pair] = true
 	}
 	return reply.Verdicts, err
 }
@@ -26,13 +31,14 @@ func (in *Instance) SpellRows(ctx context.Context, req sdk.SpellRequest, rows, b
 	if err != nil {
 		return buf, err
 	}
-	return in.takeBatch(body, buf, batch)
+	return in.takeBatch(body, buf, batch, nil)
 }
 
 // RenderRows calls [sdk.RowRenderer] with a batch of count rows.
 func (in *Instance) RenderRows(ctx context.Context, rows []byte, count int, opts sdk.RenderOptions) (sdk.Statements, error) {
 	reply, _, err := exchange[sdk.Statements](ctx, in, abi.OpRenderRows, opts, rows)
-	if err == nil && (len(reply.SQL) != count || slices.ContainsFunc(reply.SQL, func(sql string) bool { return strings.ContainsAny(sql, "\r\n") })) {
+	all := slices.Concat(reply.SQL, reply.Settings, []string{reply.Unchecked})
+	if err == nil && (len(reply.SQL) != count || slices.ContainsFunc(all, func(sql string) bool { return strings.ContainsAny(sql, "\r\n") })) {
 		return sdk.Statements{}, in.broke("it did not give one line of SQL for each of %d rows; a name may hold a line break", count)
 	}
 	return reply, err
@@ -45,5 +51,5 @@ func (in *Instance) DescribeTables(ctx context.Context, scope sdk.Scope) (sdk.De
 
 // Translate calls [sdk.Translator].
 func (in *Instance) Translate(ctx context.Context, design sdk.Design) (sdk.Translation, error) {
-	return call[sdk.Translation](ctx, in, abi.OpTranslate, design)
+	return vetted(ctx, in, abi.OpTranslate, design, func(t sdk.Translation) error { return vetObjects(t.Objects) })
 }
