@@ -22,6 +22,8 @@ var lies = []struct {
 	{"copy", "source read.plan.Chunks", "", 2, "a chunk twice"},
 	{"copy", "source read.plan.Shape.Table.Name", "other", 0, "is for s.other"},
 	{"check rows", "source read.plan.Shape.Origin.Name", "HUGE", 0, "has the origin"},
+	{"copy", "source read.plan.Chunks.0", "HUGE", 0, "a chunk of over"},
+	{"copy", "source snapshot.begin.Position.Order", "HUGE", 0, "the order of its position"},
 	{"copy", "source list.Relations", "", 3, "s.t twice"},
 	{"copy", "source list.Relations.1.PartitionOf.*.Name", "p", 0, "partition of itself"},
 	{"copy", "source read.next.Done", "", 0, "no rows and no end"},

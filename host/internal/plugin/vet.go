@@ -94,6 +94,9 @@ func vetPosition(p sdk.Position) error {
 	if p != (sdk.Position{}) && (len(p.Text) > maxPosition || !strings.HasPrefix(strings.TrimSpace(p.Text), "{") || !json.Valid([]byte(p.Text))) {
 		return fmt.Errorf("its position %.80q is not a JSON object of at most %d KiB", p.Text, maxPosition>>10)
 	}
+	if len(p.Order) > maxName {
+		return fmt.Errorf("the order of its position has %d bytes", len(p.Order))
+	}
 	return nil
 }
 
@@ -110,6 +113,8 @@ func vetPlan(table sdk.TableName, plan sdk.ReadPlan) error {
 		return fmt.Errorf("its plan for %s has no chunk", table)
 	case twice:
 		return fmt.Errorf("its plan for %s has a chunk twice", table)
+	case slices.ContainsFunc(plan.Chunks, func(chunk string) bool { return len(chunk) > maxPosition }):
+		return fmt.Errorf("its plan for %s has a chunk of over %d KiB", table, maxPosition>>10)
 	case !sameTable(plan.Shape.Table, table):
 		return fmt.Errorf("its plan for %s is for %s", table, plan.Shape.Table)
 	case slices.ContainsFunc(slices.Concat(append(plan.Unique, plan.Shape.Key)...), outside):
