@@ -206,7 +206,7 @@ func (f *fake) PrepareStream(_ context.Context, s sdk.Stream) (sdk.StreamStart, 
 
 func (f *fake) NextChanges(_ context.Context, out *sdk.BatchWriter, _ time.Duration) (sdk.ChangeProgress, error) {
 	if f.streamed.Add(1) > 2 {
-		return sdk.ChangeProgress{}, sdk.Errorf(sdk.CodeConnection, "the log is over")
+		return sdk.ChangeProgress{}, sdk.Errorf(sdk.CodeData, "the log is over")
 	}
 	f.emit(opChanges, out, sdk.Insert, sdk.Update, sdk.Delete)
 	return tell(f, abi.OpNextChanges, sdk.ChangeProgress{Position: position(2), Time: 1, Memo: "memo", Ended: true, Events: []sdk.Event{

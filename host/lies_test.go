@@ -24,6 +24,8 @@ var lies = []struct {
 	{"check rows", "source read.plan.Shape.Origin.Name", "HUGE", 0, "has the origin"},
 	{"copy", "source read.plan.Chunks.0", "HUGE", 0, "a chunk of over"},
 	{"copy", "source snapshot.begin.Position.Order", "HUGE", 0, "the order of its position"},
+	{"follow checked", "helper transform.Rows.0.Marks", "", 16, "rows checked"},
+	{"follow", "source stream.next.Ended", "", 0, "the log is over"},
 	{"copy", "source list.Relations", "", 3, "s.t twice"},
 	{"copy", "source list.Relations.1.PartitionOf.*.Name", "p", 0, "partition of itself"},
 	{"copy", "source read.next.Done", "", 0, "no rows and no end"},

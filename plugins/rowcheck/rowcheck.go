@@ -98,8 +98,12 @@ func (c *checker) SpellRows(_ context.Context, in *sdk.Batch, req sdk.SpellReque
 			shape, current = row.Shape, rules[row.Shape]
 		}
 		out.BeginInsert(shape)
-		for i := range row.After {
-			if cell := &row.After[i]; cell.Kind == sdk.Text || cell.Kind == sdk.Value && current[i].respells {
+		image := row.After
+		if len(image) == 0 { // a transform made it a delete
+			image = row.Before
+		}
+		for i := range image {
+			if cell := &image[i]; cell.Kind == sdk.Text || cell.Kind == sdk.Value && current[i].respells {
 				c.first = current[i].spell(c.first[:0], *cell)
 				out.Cell(sdk.Value, c.first)
 			} else {
