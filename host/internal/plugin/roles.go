@@ -96,6 +96,7 @@ func (in *Instance) NextRows(ctx context.Context, bounds abi.BatchBounds, buf []
 	if buf, err = in.takeBatch(body, buf, batch, &in.cursor); err == nil && in.cursor.stalls(batch.Len(), progress.Done) {
 		err = in.broke("it gave %d batches with no rows and no end", maxEmpty)
 	}
+	in.tallyRead(batch.Len(), len(body))
 	return buf, progress.Done, err
 }
 
@@ -152,6 +153,9 @@ func (in *Instance) Write(ctx context.Context, rows []byte, count int, opts sdk.
 	result, _, err := exchange[sdk.WriteResult](ctx, in, abi.OpWrite, opts, rows)
 	if err == nil && result.Rows != count {
 		err = sdk.Errorf(sdk.CodeData, "%s: it wrote %d of %d rows", in.label, result.Rows, count)
+	} else if err == nil {
+		in.loader.Board.RowsWritten.Add(int64(count))
+		in.loader.Board.BytesWritten.Add(int64(len(rows)))
 	}
 	return result, err
 }
