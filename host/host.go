@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/caisson-dts/caisson/host/internal/folder"
+	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/policy"
 	"github.com/caisson-dts/caisson/host/internal/supervisor"
 	"github.com/caisson-dts/caisson/host/internal/task"
@@ -204,7 +205,9 @@ func classify(err error) error {
 	if _, ok := errors.AsType[*task.Error](err); ok {
 		return &sdk.Error{Code: sdk.CodeConfig, Message: fmt.Sprint(err)}
 	}
-	return sdk.AsError(err)
+	failure := sdk.AsError(err)
+	failure.Message = logging.Cut(failure.Message)
+	return failure
 }
 
 func defaultCacheDir() string {

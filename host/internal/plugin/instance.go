@@ -39,6 +39,7 @@ type Instance struct {
 	slot    *watch.Slot
 	sockets *network.Sockets
 	tap     Tap
+	cursor  cursor
 	// dropped counts the lines that it logged too fast.
 	dropped int
 	counted bool
