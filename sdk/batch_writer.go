@@ -117,6 +117,28 @@ func (w *BatchWriter) AddEncoded(shape *Shape, cells []byte) {
 	w.count++
 }
 
+// InsertHeaderLen is the room that [BatchWriter.AddInserts] needs before each row's cells.
+const InsertHeaderLen = rowHeaderLen
+
+// AddInserts is [BatchWriter.AddEncoded] for many rows at once. Each starts with InsertHeaderLen
+// bytes, of which the first four are its whole length, in little-endian, and the rest are ignored.
+func (w *BatchWriter) AddInserts(shape *Shape, rows []byte) {
+	if len(rows) == 0 {
+		return
+	}
+	w.use(shape)
+	at, kind := len(w.buf), uint32(w.lastAt)|uint32(Insert)<<16|hasAfter<<24
+	w.buf = append(w.buf, rows...)
+	for buf := w.buf; at < len(buf); w.count++ {
+		if len(buf)-at < rowHeaderLen || le.Uint32(buf[at:]) < rowHeaderLen {
+			w.err = malformed("an encoded row of %s is too short", shape.Table)
+			return
+		}
+		le.PutUint32(buf[at+4:], kind)
+		at += int(le.Uint32(buf[at:]))
+	}
+}
+
 // BeginInsert starts a row. Call [BatchWriter.Cell] for each column, then [BatchWriter.EndRow].
 func (w *BatchWriter) BeginInsert(shape *Shape) { w.begin(shape, Insert, hasAfter) }
 

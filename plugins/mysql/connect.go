@@ -45,6 +45,7 @@ type session struct {
 	conn      *wire.Conn
 	variables map[string]string
 	mariaDB   bool
+	surveys   surveys
 }
 
 func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {

@@ -77,6 +77,7 @@ func (c *connector) ApplyDDL(_ context.Context, sql string) error {
 		return err
 	}
 	w.forget()
+	w.surveys = surveys{}
 	if err := w.checkKeys(false); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 	if _, err := c.query("SELECT * FROM " + quoteTable(req.Table) + " LIMIT 0"); err != nil {
 		return sdk.ReadPlan{}, err
 	}
-	t, err := c.loadTable(req.Table)
+	t, err := c.loadNext(req.Table)
 	if err != nil {
 		return sdk.ReadPlan{}, err
 	}
@@ -168,6 +168,7 @@ func (c *connector) Read(_ context.Context, req sdk.ReadRequest) (sdk.Cursor, er
 		return nil, sdk.Errorf(sdk.CodeInternal, "read %s: asked for %d columns and got %d", req.Table, len(selected), columns)
 	}
 	cur.fields = make([]wire.Field, columns)
+	cur.simple = !slices.ContainsFunc(cur.forms, func(f form) bool { return f > formASCII })
 	return cur, nil
 }
 
@@ -176,12 +177,17 @@ type cursor struct {
 	shape             *sdk.Shape
 	forms             []form
 	fields            []wire.Field
-	scratch           []byte
+	scratch, cells    []byte
 	maxRow, maxPacket int
+	// simple is set if a row that is all ASCII needs no decoding.
+	simple bool
 }
 
 func (c *cursor) Next(_ context.Context, out *sdk.BatchWriter) (bool, error) {
 	for !out.Full() {
+		if c.simple && c.addSimple(out) {
+			continue
+		}
 		row, err := c.conn.NextRow(c.fields, c.maxPacket)
 		if err != nil {
 			if errors.Is(err, wire.ErrTooLarge) {

@@ -107,11 +107,18 @@ func (w *writer) forget() {
 	w.foreign = nil
 }
 
+// forgetTable also forgets the foreign keys, and so what every table knows of them.
+func (w *writer) forgetTable(name sdk.TableName) {
+	if w.foreign != nil || w.targets[name] != nil {
+		w.forget()
+	}
+}
+
 func (w *writer) targetOf(name sdk.TableName) (*target, error) {
 	if t, ok := w.targets[name]; ok {
 		return t, nil
 	}
-	loaded, err := w.loadTable(name)
+	loaded, err := w.loadNext(name)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +161,7 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 	if err != nil {
 		return plan, err
 	}
-	w.forget()
+	w.forgetTable(req.Shape.Table)
 	l, err := w.layoutOf(&req.Shape)
 	if err != nil {
 		return plan, err
@@ -166,20 +173,16 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 	if err != nil {
 		return plan, err
 	}
-	if plan.Triggers, err = w.triggersOf(l.name); err != nil {
+	near, err := w.neighboursOf(l.name)
+	if err != nil {
 		return plan, err
 	}
+	plan.Triggers, plan.References = near.triggers, near.parents
 	if len(plan.Triggers) > 0 { // no setting of a session silences them
 		w.host.Log(sdk.LevelWarn, fmt.Sprintf("triggers of %s fire on the rows written, and may change them: %s", l.name, strings.Join(plan.Triggers, ", ")))
 	}
 	plan.Empty, plan.Keyless = len(first) == 0, len(l.keys) == 0
-	parents, err := c.query("SELECT DISTINCT REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE " +
-		"WHERE TABLE_SCHEMA = " + quoteText(l.name.Schema) + " AND TABLE_NAME = " + quoteText(l.name.Name) +
-		" AND REFERENCED_TABLE_NAME IS NOT NULL")
-	for _, parent := range parents {
-		plan.References = append(plan.References, sdk.TableName{Schema: parent.text(0), Name: parent.text(1)})
-	}
-	return plan, err
+	return plan, nil
 }
 
 func (c *connector) Write(_ context.Context, batch *sdk.Batch, opts sdk.WriteOptions) (sdk.WriteResult, error) {

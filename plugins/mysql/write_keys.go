@@ -57,15 +57,6 @@ func (s *session) foldName(t sdk.TableName) sdk.TableName {
 	return sdk.TableName{Schema: s.fold(t.Schema), Name: s.fold(t.Name)}
 }
 
-func (s *session) triggersOf(t sdk.TableName) (names []string, err error) {
-	rows, err := s.query("SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = " + quoteText(t.Schema) +
-		" AND EVENT_OBJECT_TABLE = " + quoteText(t.Name) + " ORDER BY 1")
-	for _, r := range rows {
-		names = append(names, r.text(0))
-	}
-	return names, err
-}
-
 func (w *writer) tiesOf(t *target) (_ *ties, err error) {
 	if t.ties != nil {
 		return t.ties, nil
@@ -78,9 +69,11 @@ func (w *writer) tiesOf(t *target) (_ *ties, err error) {
 		w.foreign = all
 	}
 	found, name := new(ties), w.foldName(t.name)
-	if found.triggers, err = w.triggersOf(t.name); err != nil {
+	near, err := w.neighboursOf(t.name)
+	if err != nil {
 		return nil, err
 	}
+	found.triggers = near.triggers
 	for _, f := range w.foreign {
 		found.foreign = found.foreign || f.child == name || f.parent == name
 		if f.parent != name {

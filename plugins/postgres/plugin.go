@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pglogrepl"
 
+	"github.com/caisson-dts/caisson/plugins/internal/survey"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -41,6 +42,9 @@ type connector struct {
 	version  int
 	encoding string
 	writer   writer
+	survey   survey.Cache[*table]
+	// sized has the heaps of the snapshot's tables that are not partitioned, by their OIDs.
+	sized map[string]heap
 }
 
 var _ interface {

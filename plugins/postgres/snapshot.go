@@ -13,6 +13,8 @@ import (
 const (
 	beginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 	maxChunks     = 4000
+	// manyTables are sized in one query.
+	manyTables = 16
 	// chunkBytes cuts up a table of few, large rows.
 	chunkBytes = 64 << 20
 )
@@ -38,7 +40,15 @@ func (c *connector) BeginSnapshot(ctx context.Context, req sdk.SnapshotRequest) 
 	}
 	// TRUNCATE and rewrites empty a table even for older snapshots, so the lock comes first.
 	rows, err := c.query(beginSnapshot + lock + "; SELECT pg_catalog.pg_export_snapshot()")
-	snapshot.Token = rows.first().text(0)
+	if snapshot.Token = rows.first().text(0); err != nil || len(req.Tables) < manyTables {
+		return snapshot, err
+	}
+	// Sizing a table would wait for whoever is altering it, so only those that are locked are sized.
+	heaps, err := c.heapsWhere("c.relkind = 'r' AND c.oid = ANY (ARRAY(SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND granted))")
+	c.sized = map[string]heap{}
+	for _, h := range heaps {
+		c.sized[h.oid] = h
+	}
 	return snapshot, err
 }
 
@@ -88,7 +98,7 @@ type heap struct {
 }
 
 func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPlan, error) {
-	t, err := c.describe(req.Table)
+	t, err := c.describeNext(req.Table)
 	if err != nil {
 		return sdk.ReadPlan{}, err
 	}
@@ -104,8 +114,10 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 		}
 	}
 	// Grants and row security fail here, before anything is written.
-	if err := c.exec(selectRows(plan.Shape, chunk{From: t.only()}, "") + " LIMIT 0"); err != nil {
-		return plan, fmt.Errorf("read %s: %w", req.Table, err)
+	if !c.sized[t.oid].direct {
+		if err := c.exec(selectRows(plan.Shape, chunk{From: t.only()}, "") + " LIMIT 0"); err != nil {
+			return plan, fmt.Errorf("read %s: %w", req.Table, err)
+		}
 	}
 	// With no parentheses around it, a condition that would break out of ours does not parse.
 	if req.Where != "" {
@@ -130,14 +142,20 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 }
 
 func (c *connector) heaps(t *table) ([]heap, error) {
+	if h, ok := c.sized[t.oid]; ok {
+		return []heap{h}, nil
+	}
+	return c.heapsWhere("c.relkind <> 'p' AND c.oid IN (SELECT relid::oid FROM pg_partition_tree(" + t.oid + ") UNION SELECT " + t.oid + "::oid)")
+}
+
+func (c *connector) heapsWhere(condition string) ([]heap, error) {
 	results, err := c.queries(`SELECT c.oid, n.nspname, c.relname, s.pages,
 			(s.pages * CASE WHEN c.relpages > 0 AND c.reltuples > 0 THEN c.reltuples / c.relpages ELSE 50 END)::bigint,
 			pg_relation_size(c.oid) + coalesce(pg_relation_size(nullif(c.reltoastrelid, 0)), 0),
 			c.relkind = 'r' AND has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE') AND NOT row_security_active(c.oid)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
 			LATERAL (SELECT pg_relation_size(c.oid) / current_setting('block_size')::int AS pages) s
-		WHERE c.relkind <> 'p' AND c.oid IN (SELECT relid::oid FROM pg_partition_tree(` + t.oid + `) UNION SELECT ` + t.oid + `::oid)
-		ORDER BY 2, 3`)
+		WHERE ` + condition + ` ORDER BY 2, 3`)
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,11 @@
 package postgres
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/caisson-dts/caisson/plugins/internal/survey"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -17,9 +19,11 @@ type table struct {
 	columns []column
 	// keys are its unique keys on plain columns: the primary key, then those without NULLs,
 	// shortest first.
-	keys        []key
-	partitioned bool
-	readable    bool
+	keys                 []key
+	partitioned          bool
+	readable, insertable bool
+	// alone is set for a table with no partition, trigger, rule or foreign key.
+	alone bool
 	// referenced is set if a foreign key points to it.
 	referenced bool
 	// ownRows is how an extension tells the user's rows in its table from its own.
@@ -61,56 +65,97 @@ func (t *table) only() string {
 }
 
 func (c *connector) describe(name sdk.TableName) (*table, error) {
-	oid := "(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = " +
-		literal(name.Schema) + "::text AND c.relname = " + literal(name.Name) + "::text AND c.relkind IN ('r', 'p'))"
+	tables, err := c.describeWhere(name.Schema, "c.relname = "+literal(name.Name)+"::text")
+	if t := tables[name]; t != nil || err != nil {
+		return t, err
+	}
+	return nil, sdk.Errorf(sdk.CodeNotFound, "there is no table %s; create it, as a structure copy does, or check the task's routes", name)
+}
+
+// describeNext is describe for one of what may be many tables.
+func (c *connector) describeNext(name sdk.TableName) (*table, error) {
+	t, ok, err := c.survey.Take(name, func(schema string) (map[sdk.TableName]*table, error) {
+		tables, err := c.describeWhere(schema, fmt.Sprintf("NOT c.relispartition ORDER BY c.relname < %s::name, c.relname LIMIT %d", literal(name.Name), survey.Most))
+		if err != nil && sdk.AsError(err).Code == sdk.CodeData { // the odd name may be another table's
+			return nil, nil
+		}
+		return tables, err
+	})
+	if ok || err != nil {
+		return t, err
+	}
+	return c.describe(name)
+}
+
+// describeWhere describes the tables c of a schema that the end of a query picks.
+func (c *connector) describeWhere(schema, condition string) (map[sdk.TableName]*table, error) {
+	oids := "ANY (ARRAY(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = " +
+		literal(schema) + "::text AND c.relkind IN ('r', 'p') AND " + condition + "))"
 	triggers := func(states string) string {
-		return `(SELECT string_agg(DISTINCT tgname, ', ') FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled IN (` + states + `))`
+		return `CASE WHEN c.relhastriggers THEN (SELECT string_agg(DISTINCT tgname, ', ') FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled IN (` + states + `)) END`
 	}
 	results, err := c.queries(
 		`SELECT c.oid, c.relkind = 'p', has_table_privilege(c.oid, 'SELECT'),
 			c.relhastriggers AND EXISTS (SELECT FROM pg_constraint WHERE confrelid = c.oid),
 			(SELECT extcondition[array_position(extconfig, c.oid)] FROM pg_extension WHERE c.oid = ANY (extconfig)),
-			`+triggers("'O', 'A'")+`, `+triggers("'R', 'A'")+`
-		FROM pg_class c WHERE c.oid = `+oid,
+			`+triggers("'O', 'A'")+`, `+triggers("'R', 'A'")+`, has_any_column_privilege(c.oid, 'INSERT'),
+			NOT (c.relhastriggers OR c.relhasrules OR c.relispartition OR c.relkind = 'p'), c.relname
+		FROM pg_class c WHERE c.oid = `+oids,
 		`SELECT a.attname, a.attnum, format_type(a.atttypid, a.atttypmod), a.attnotnull, a.attgenerated <> '', a.attidentity = 'a',
 			a.attcollation <> 0, b.oid, b.modifier, b.typtype = 'e', format_type(b.oid, -1), CASE WHEN b.typcategory = 'A' AND b.typstorage <> 'p' THEN b.typelem ELSE b.oid END,
-			a.atttypid || '/' || a.atttypmod
+			a.atttypid || '/' || a.atttypmod, a.attrelid
 		FROM pg_attribute a, LATERAL (
 			WITH RECURSIVE up AS (
 				SELECT t.oid, a.atttypmod AS modifier, typtype, typbasetype, typtypmod, typcategory, typelem, typstorage FROM pg_type t WHERE t.oid = a.atttypid
 				UNION ALL SELECT t.oid, up.typtypmod, t.typtype, t.typbasetype, t.typtypmod, t.typcategory, t.typelem, t.typstorage FROM up JOIN pg_type t ON t.oid = up.typbasetype)
 			SELECT * FROM up WHERE typtype <> 'd') b
-		WHERE a.attrelid = `+oid+` AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`,
-		`SELECT indkey, indnkeyatts, NOT indimmediate FROM pg_index
-		WHERE indrelid = `+oid+` AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
+		WHERE a.attrelid = `+oids+` AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`,
+		`SELECT indkey, indnkeyatts, NOT indimmediate, indrelid FROM pg_index
+		WHERE indrelid = `+oids+` AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
 		ORDER BY NOT indisprimary, indnkeyatts, indexrelid::regclass::text`)
 	if err != nil {
 		return nil, err
 	}
-	r := results[0].first()
-	if r == nil {
-		return nil, sdk.Errorf(sdk.CodeNotFound, "there is no table %s; create it, as a structure copy does, or check the task's routes", name)
+	tables, byOID := map[sdk.TableName]*table{}, map[string]*table{}
+	for _, r := range results[0] {
+		t := &table{
+			name: sdk.TableName{Schema: schema, Name: r[9]}, oid: r[0], partitioned: r.bool(1), readable: r.bool(2), referenced: r.bool(3),
+			triggers: r[5], replicaTriggers: r[6], insertable: r.bool(7), alone: r.bool(8),
+		}
+		if condition := strings.TrimSpace(r[4]); len(condition) > len("WHERE") {
+			t.ownRows = condition[len("WHERE"):]
+		}
+		tables[t.name], byOID[t.oid] = t, t
 	}
-	t := &table{name: name, oid: r[0], partitioned: r.bool(1), readable: r.bool(2), referenced: r.bool(3), triggers: r[5], replicaTriggers: r[6]}
-	if condition := strings.TrimSpace(r[4]); len(condition) > len("WHERE") {
-		t.ownRows = condition[len("WHERE"):]
-	}
+	// Outside a snapshot, a table may have come between the queries.
 	for _, r := range results[1] {
-		t.columns = append(t.columns, c.describeColumn(r))
+		if t := byOID[r[13]]; t != nil {
+			t.columns = append(t.columns, c.describeColumn(r))
+		}
 	}
 	for _, r := range results[2] {
-		k, numbers := key{notNull: true, deferrable: r.bool(2)}, record(strings.Fields(r[0]))
-		for i := range r.int(1) {
-			at := slices.IndexFunc(t.columns, func(c column) bool { return c.number == numbers.int(i) })
-			if at < 0 {
-				return nil, sdk.Errorf(sdk.CodeConflict, "%s was altered while it was being read; run again", name)
-			}
-			k.columns, k.notNull = append(k.columns, at), k.notNull && t.columns[at].NotNull
+		if t := byOID[r[3]]; t != nil && !t.addKey(r) {
+			return nil, sdk.Errorf(sdk.CodeConflict, "%s was altered while it was being read; run again", t.name)
 		}
-		t.keys = append(t.keys, k)
 	}
-	slices.SortStableFunc(t.keys, func(a, b key) int { return rank(a.notNull) - rank(b.notNull) })
-	return t, nil
+	for _, t := range tables {
+		slices.SortStableFunc(t.keys, func(a, b key) int { return rank(a.notNull) - rank(b.notNull) })
+	}
+	return tables, nil
+}
+
+// addKey reports whether the table has the key's columns.
+func (t *table) addKey(r record) bool {
+	k, numbers := key{notNull: true, deferrable: r.bool(2)}, record(strings.Fields(r[0]))
+	for i := range r.int(1) {
+		at := slices.IndexFunc(t.columns, func(c column) bool { return c.number == numbers.int(i) })
+		if at < 0 {
+			return false
+		}
+		k.columns, k.notNull = append(k.columns, at), k.notNull && t.columns[at].NotNull
+	}
+	t.keys = append(t.keys, k)
+	return true
 }
 
 func rank(first bool) int {
@@ -168,6 +213,9 @@ func (t *table) plan(skip []string) sdk.ReadPlan {
 
 // references lists the tables that t's foreign keys point to.
 func (c *connector) references(t *table) (names []sdk.TableName, err error) {
+	if t.alone {
+		return nil, nil
+	}
 	results, err := c.queries(`SELECT DISTINCT n.nspname, c.relname FROM pg_constraint k JOIN pg_class c ON c.oid = k.confrelid
 		JOIN pg_namespace n ON n.oid = c.relnamespace WHERE k.conrelid = ` + t.oid)
 	for _, r := range slices.Concat(results...) {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/caisson-dts/caisson/plugins/internal/merge"
+	"github.com/caisson-dts/caisson/plugins/internal/survey"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -44,6 +45,7 @@ func (w *writer) forget(name sdk.TableName) {
 
 // forgetAll also readies a new writer.
 func (w *writer) forgetAll() {
+	w.survey = survey.Cache[*table]{}
 	w.tables, w.layouts, w.ties = map[sdk.TableName]*table{}, map[*sdk.Shape]*layout{}, map[*table]*ties{}
 }
 
@@ -51,7 +53,7 @@ func (w *writer) table(name sdk.TableName) (*table, error) {
 	if t, ok := w.tables[name]; ok {
 		return t, nil
 	}
-	t, err := w.describe(name)
+	t, err := w.describeNext(name)
 	if err == nil {
 		w.tables[name] = t
 	}
@@ -85,22 +87,20 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 	if err != nil {
 		return plan, err
 	}
-	empty := "false"
-	if l.readable {
-		empty = "NOT EXISTS (SELECT FROM " + l.only() + ")"
-	}
-	results, err := c.queries(`SELECT ` + empty + `, has_any_column_privilege(` + l.oid + `::oid, 'INSERT')`)
-	if err != nil {
-		return plan, fmt.Errorf("prepare %s: %w", l.name, err)
-	}
-	if !results[0].first().bool(1) {
+	if !l.insertable {
 		return plan, sdk.Errorf(sdk.CodePermission, "the account may not write to %s; GRANT INSERT, SELECT, UPDATE, DELETE on it", l.name)
+	}
+	var first records
+	if l.readable {
+		if first, err = c.query("SELECT 1 FROM " + l.only() + " LIMIT 1"); err != nil {
+			return plan, fmt.Errorf("prepare %s: %w", l.name, err)
+		}
 	}
 	tied, err := w.tiesOf(l.table)
 	if err != nil {
 		return plan, err
 	}
-	plan = sdk.WritePlan{Empty: results[0].first().bool(0), Keyless: len(l.keys) == 0, AlwaysChecks: !replica, Triggers: tied.firing(replica)}
+	plan = sdk.WritePlan{Empty: l.readable && len(first) == 0, Keyless: len(l.keys) == 0, AlwaysChecks: !replica, Triggers: tied.firing(replica)}
 	if plan.References, err = c.references(l.table); err != nil {
 		return plan, err
 	}

@@ -30,6 +30,9 @@ func (w *writer) tiesOf(t *table) (*ties, error) {
 	if found, ok := w.ties[t]; ok {
 		return found, nil
 	}
+	if t.alone {
+		return new(ties), nil
+	}
 	family := "(SELECT " + t.oid + "::oid UNION SELECT relid FROM pg_partition_tree(" + t.oid + "))"
 	results, err := w.queries(
 		`SELECT k.confrelid IN `+family+`, k.confdeltype IN ('c', 'n', 'd'), k.confupdtype IN ('c', 'n', 'd'), a.attname

@@ -45,7 +45,7 @@ func faultyArg(arg string) string { return fmt.Sprintf("plugins.faulty.arg = %q"
 
 func TestSandboxFaultHalfwayFailsTheTask(t *testing.T) {
 	runFaulty(t, "none").Want(0, faultyDone)
-	stack := regexp.MustCompile(`ERROR source file:own.db: +at main.\(\*source\).misbehave \(.+/main.go:\d+\)\n.* at main.\(\*source\).Next `)
+	stack := regexp.MustCompile(`ERROR source file:own.db \(plugin faulty\): +at main.\(\*source\).misbehave \(.+/main.go:\d+\)\n.* at main.\(\*source\).Next `)
 	for _, c := range []struct{ fault, setting, want string }{
 		{"trap", "", "it trapped: wasm error: out of bounds memory access"},
 		{"panic", "", "it crashed at main.(*source).misbehave (main.go:85): panic: out of ideas"},

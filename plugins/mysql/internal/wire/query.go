@@ -135,6 +135,18 @@ func (c *Conn) NextRow(fields []Field, limit int) ([]byte, error) {
 	return row, nil
 }
 
+// Arrived returns the packets of a result that have come and not been taken, of which the last may be
+// incomplete, and the sequence number that the first must have.
+func (c *Conn) Arrived() (packets []byte, sequence byte) {
+	if c.broken != nil || !c.inResult {
+		return nil, 0
+	}
+	return c.in[c.from:c.to], c.sequence
+}
+
+// Taken passes over so many of those bytes, which are so many rows.
+func (c *Conn) Taken(bytes, rows int) { c.from, c.sequence = c.from+bytes, c.sequence+byte(rows) }
+
 func (c *Conn) ask(sql []byte) ([]byte, error) {
 	if err := c.command(comQuery, sql); err != nil {
 		return nil, err
