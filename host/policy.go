@@ -78,7 +78,7 @@ func (h *Host) runTenant(ctx context.Context, req request, unread error) (result
 		req.CacheDir, _ = filepath.Abs(req.CacheDir) // the worker starts elsewhere
 		err = rules.KeepOut("the compilation cache", req.CacheDir)
 	}
-	if err = cmp.Or(err, rules.CheckPlugins(names), os.MkdirAll(rules.UsageDir, 0o750)); err != nil {
+	if err = cmp.Or(err, rules.CheckPlugins(names)); err != nil {
 		return result, sdk.Errorf(sdk.CodeConfig, "%v", err)
 	}
 	req.Policy, req.Env = rules, map[string]string{}
@@ -87,7 +87,11 @@ func (h *Host) runTenant(ctx context.Context, req request, unread error) (result
 			req.Env[name] = value
 		}
 	}
-	usage := &Usage{Tenant: rules.Tenant, Task: req.Name, Started: time.Now().UTC()}
+	usage := &Usage{Tenant: rules.Tenant, Task: req.Name, Started: time.Now().UTC(), ExitCode: -1}
+	record := usage.path(rules.UsageDir)
+	if err := usage.write(record); err != nil { // it stays, should this process be killed
+		return result, sdk.Errorf(sdk.CodeConfig, "%s: %v", rules.File, err)
+	}
 	if err = unread; err == nil {
 		job := supervisor.Job{Kind: taskWorker, Limits: supervised(rules.Ceilings.Limits()), Stdout: cmp.Or(h.Stdout, io.Discard), Env: operatorEnv(), Ended: usage.take}
 		result, err = supervisor.Run[request, Result](ctx, job, req)
@@ -100,7 +104,7 @@ func (h *Host) runTenant(ctx context.Context, req request, unread error) (result
 		usage.Error, err = failure.Message, failure
 	}
 	usage.ExitCode = ExitCode(result, err)
-	return result, cmp.Or(err, classify(usage.write(rules.UsageDir)))
+	return result, cmp.Or(err, classify(usage.write(record)))
 }
 
 // raising is advice that a tenant cannot follow.

@@ -1,9 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -56,13 +56,17 @@ func (u *Usage) take(spent supervisor.Spent, t *watch.Tally) {
 	}
 }
 
+// path returns a new one in dir.
+func (u *Usage) path(dir string) string {
+	return filepath.Join(dir, fmt.Sprintf("%s-%s-%s.json", u.Tenant, u.Started.Format("20060102T150405.000Z"), strings.ToLower(rand.Text()[:6])))
+}
+
 // write gives the file its name only once it is whole.
-func (u *Usage) write(dir string) error {
-	name := fmt.Sprintf("%s-%s-%s.json", u.Tenant, u.Started.Format("20060102T150405.000Z"), strings.ToLower(rand.Text()[:6]))
+func (u *Usage) write(path string) error {
 	text, err := json.MarshalIndent(u, "", "  ")
-	part := filepath.Join(dir, "."+name+".part")
-	if err = errors.Join(err, os.WriteFile(part, append(text, '\n'), 0o640)); err == nil {
-		err = os.Rename(part, filepath.Join(dir, name))
+	part := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".part")
+	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(part, append(text, '\n'), 0o640)); err == nil {
+		err = os.Rename(part, path)
 	}
 	if err != nil {
 		return fmt.Errorf("write the usage record: %w; set usage_dir to a writable folder", err)

@@ -43,7 +43,7 @@ func (s *session) counters(tables []sdk.TableName) (map[sdk.TableName]counter, e
 		}
 		for _, r := range columns {
 			if next, isTable := nexts[r.text(0)]; isTable {
-				all[s.foldName(sdk.TableName{Schema: schema, Name: r.text(0)})] = counter{column: r.text(1), next: max(next, 1)}
+				all[s.foldTable(sdk.TableName{Schema: schema, Name: r.text(0)})] = counter{column: r.text(1), next: max(next, 1)}
 			}
 		}
 	}
@@ -62,7 +62,7 @@ func (c *connector) ReadCounters(_ context.Context, relations []sdk.TableName) (
 	all, err := c.counters(relations)
 	var counters []sdk.Counter
 	for _, name := range relations {
-		if found, ok := all[c.foldName(name)]; ok {
+		if found, ok := all[c.foldTable(name)]; ok {
 			counter := sdk.Counter{Table: name, Column: found.column}
 			if found.next > 1 {
 				counter.Last = strconv.FormatUint(found.next-1, 10)
@@ -83,7 +83,7 @@ func (c *connector) AdvanceCounters(_ context.Context, counters []sdk.Counter) e
 		return err
 	}
 	for _, wanted := range counters {
-		have, ok := all[c.foldName(wanted.Table)]
+		have, ok := all[c.foldTable(wanted.Table)]
 		if !ok || !strings.EqualFold(have.column, wanted.Column) {
 			continue
 		}
@@ -102,7 +102,7 @@ func (c *connector) AdvanceCounters(_ context.Context, counters []sdk.Counter) e
 		if err := c.exec(fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %d", quoteTable(wanted.Table), next)); err != nil {
 			return fmt.Errorf("move the AUTO_INCREMENT of %s: %w", wanted.Table, err)
 		}
-		all[c.foldName(wanted.Table)] = counter{column: have.column, next: next}
+		all[c.foldTable(wanted.Table)] = counter{column: have.column, next: next}
 	}
 	return nil
 }

@@ -110,7 +110,7 @@ func (s *session) checkGrants(f *finding.Finding, req sdk.PrecheckRequest, table
 		f.Fail(fmt.Sprintf("GRANT %s ON %s TO %s;", privileges, on, account), "the account lacks %s on %s", privileges, on)
 	}
 	need := func(t sdk.TableName, on string, privileges ...string) {
-		t = s.foldName(t)
+		t = s.foldTable(t)
 		if privileges = slices.DeleteFunc(privileges, func(p string) bool { return held.allow(t.Schema, t.Name, p) }); len(privileges) > 0 {
 			lacks(strings.Join(privileges, ", "), on)
 		}
@@ -155,7 +155,7 @@ func (s *session) checkGrants(f *finding.Finding, req sdk.PrecheckRequest, table
 func (s *session) checkStructures(f *finding.Finding, tables []prechecked) error {
 	selected := map[sdk.TableName]bool{}
 	for _, t := range tables {
-		if selected[s.foldName(t.name)] = true; t.table != nil && len(t.table.uniqueKeys()) == 0 {
+		if selected[s.foldTable(t.name)] = true; t.table != nil && len(t.table.uniqueKeys()) == 0 {
 			f.Keyless(t.name)
 		}
 	}

@@ -45,16 +45,12 @@ func (s *session) foreignColumns() ([]foreignColumn, error) {
 		// MariaDB shows the rules to fewer accounts than the columns.
 		rule, shown := byName[[3]string{r.text(0), r.text(1), r.text(2)}]
 		all[i] = foreignColumn{
-			child:      s.foldName(sdk.TableName{Schema: r.text(0), Name: r.text(1)}),
-			parent:     s.foldName(sdk.TableName{Schema: r.text(3), Name: r.text(4)}),
+			child:      s.foldTable(sdk.TableName{Schema: r.text(0), Name: r.text(1)}),
+			parent:     s.foldTable(sdk.TableName{Schema: r.text(3), Name: r.text(4)}),
 			referenced: r.text(5), onDelete: !shown || rule.number(3) == 1, onUpdate: !shown || rule.number(4) == 1,
 		}
 	}
 	return all, err
-}
-
-func (s *session) foldName(t sdk.TableName) sdk.TableName {
-	return sdk.TableName{Schema: s.fold(t.Schema), Name: s.fold(t.Name)}
 }
 
 func (w *writer) tiesOf(t *target) (_ *ties, err error) {
@@ -68,7 +64,7 @@ func (w *writer) tiesOf(t *target) (_ *ties, err error) {
 		}
 		w.foreign = all
 	}
-	found, name := new(ties), w.foldName(t.name)
+	found, name := new(ties), w.foldTable(t.name)
 	near, err := w.neighboursOf(t.name)
 	if err != nil {
 		return nil, err

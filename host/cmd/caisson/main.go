@@ -63,7 +63,7 @@ func (a *app) runs(work func(ctx context.Context, args []string) error) func(*co
 
 // announceMode is called before plugins run.
 func (a *app) announceMode() {
-	if !hasModules && !a.host.InProcess {
+	if !hasModules && !a.host.InProcess && a.host.Policy == nil {
 		fmt.Fprintln(os.Stderr, "caisson: this build has no WASM plugins, so they run in-process, with no sandbox; `task build` makes one that has")
 	}
 }

@@ -88,6 +88,7 @@ func (a *app) fileOrFlags(command *cobra.Command, action host.Action) *cobra.Com
 			return err
 		})(command, args)
 	}
+	a.takePolicy(command)
 	return command
 }
 

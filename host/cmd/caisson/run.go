@@ -69,26 +69,32 @@ func printVersion(command *cobra.Command) error {
 
 func (a *app) runCommand() *cobra.Command {
 	var init bool
-	var policy string
 	command := &cobra.Command{
 		Use:     "run FILE",
 		Short:   "Run a task file, .toml or .ini",
 		Example: "  caisson run copy.toml\n  caisson run task_config.ini\n  caisson run --policy acme.toml /srv/tenants/acme/task.toml",
 		Args:    cobra.ExactArgs(1),
-	}
-	command.RunE = a.runs(func(ctx context.Context, args []string) (err error) {
-		// An empty name, as from a variable that is not set, must not mean that all is granted.
-		if !command.Flags().Changed("policy") {
+		RunE: a.runs(func(ctx context.Context, args []string) (err error) {
 			a.announceMode()
-		} else if a.host.Policy, err = host.ReadPolicy(policy); err != nil {
+			a.result, err = a.host.RunFile(ctx, args[0], initAction(init))
 			return err
-		}
-		a.result, err = a.host.RunFile(ctx, args[0], initAction(init))
-		return err
-	})
-	command.Flags().StringVar(&policy, "policy", "", "grant the task only what the policy in `FILE` does")
+		}),
+	}
+	a.takePolicy(command)
 	command.Flags().BoolVar(&init, "init", false, "forget the task's saved progress first")
 	return command
+}
+
+// takePolicy gives a command that runs a task the flag --policy.
+func (a *app) takePolicy(command *cobra.Command) {
+	path := command.Flags().String("policy", "", "grant the task only what the policy in `FILE` does")
+	command.PreRunE = func(*cobra.Command, []string) (err error) {
+		// An empty name, as from a variable that is not set, must not mean that all is granted.
+		if command.Flags().Changed("policy") {
+			a.host.Policy, err = host.ReadPolicy(*path)
+		}
+		return err
+	}
 }
 
 func (a *app) tryCommand() *cobra.Command {
@@ -103,6 +109,7 @@ func (a *app) tryCommand() *cobra.Command {
 			return a.host.TryFile(ctx, args[0], rows)
 		}),
 	}
+	a.takePolicy(command)
 	command.Flags().IntVar(&rows, "rows", 3, "show `N` rows of each table")
 	return command
 }

@@ -76,7 +76,7 @@ func inside[T any](r *Root, path string, work func(name string) (T, error)) (out
 			return out, err
 		}
 	}
-	return out, deny(path, "leads out of the folder that the policy grants")
+	return out, deny(path, "leads out of the folder that the policy grants, if only on its way")
 }
 
 func deny(path, why string) error {

@@ -29,7 +29,9 @@ func parseEndpoint(text string) (e Endpoint, err error) {
 			e.Range = netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen())
 			return e, nil
 		}
-		if e.Range, err = netip.ParsePrefix(host); err == nil {
+		if e.Range, err = netip.ParsePrefix(host); err == nil && e.Range != e.Range.Masked() {
+			return e, fmt.Errorf("%s has bits past its length; write %s for the whole range, or just the address", host, e.Range.Masked())
+		} else if err == nil {
 			return e, nil
 		}
 		if e.Name = plainName(host); hostName.MatchString(e.Name) {

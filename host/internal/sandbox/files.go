@@ -69,6 +69,7 @@ func (v *fileView) OpenFile(name string, flag wasi.Oflag, _ fs.FileMode) (wasi.F
 		return nil, wasi.EACCES
 	}
 	if info, errno := v.dir.Lstat(name); errno == 0 && !info.Mode.IsRegular() {
+		v.denied(name)
 		return nil, wasi.EACCES
 	}
 	file, errno := v.dir.OpenFile(name, flag|wasi.O_NOFOLLOW, 0o600)

@@ -52,11 +52,14 @@ func serve[Request, Result any](work func(context.Context, Request) (Result, err
 	return json.NewEncoder(os.NewFile(replyFD, "reply")).Encode(answer)
 }
 
-// Interruptible returns a context that SIGINT or SIGTERM ends with [ErrInterrupted].
+// Interruptible returns a context that SIGINT, SIGTERM or SIGHUP ends with [ErrInterrupted].
 func Interruptible(parent context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
 		select {
 		case <-signals:
