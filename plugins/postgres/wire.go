@@ -266,19 +266,21 @@ func (w *wire) parse(sql string) error {
 // the data.
 func (w *wire) copyIn(sql string, data ...[]byte) (rows int, err error) {
 	// The server starts on a message only when it has all of it.
-	const piece = 64 << 10
+	const piece = 128 << 10
 	if err := w.queueQuery(sql); err != nil {
 		return 0, err
 	}
 	for _, rest := range data {
 		for len(rest) > 0 {
 			n := min(len(rest), piece)
-			w.out = append(be.AppendUint32(append(w.out, 'd'), uint32(n+4)), rest[:n]...)
-			if rest = rest[n:]; len(w.out) >= readBuffer {
-				if err := w.flush(); err != nil {
-					return 0, err
-				}
+			if w.out = be.AppendUint32(append(w.out, 'd'), uint32(n+4)); n < piece {
+				w.out = append(w.out, rest...)
+			} else if err := w.flush(); err != nil {
+				return 0, err
+			} else if _, err := w.conn.Write(rest[:n]); err != nil { // a call is cheaper than a copy
+				return 0, lost(err)
 			}
+			rest = rest[n:]
 		}
 	}
 	w.queue('c')

@@ -93,7 +93,11 @@ func (c *copier) parallel(end *session.End, e task.Endpoint, asked int) int {
 	if c.inOrder && (end == c.ends.Source || c.checksKeys) || end == nil || end.Exclusive() {
 		return 1
 	}
-	n := cmp.Or(asked, min(max(runtime.GOMAXPROCS(0), 2), maxDefaultParallel))
+	n := min(max(runtime.GOMAXPROCS(0), 2), maxDefaultParallel)
+	if end == c.ends.Source && c.ends.Target != nil {
+		n /= 2 // reading takes a fraction of the time of writing, and each reader a login before the first row
+	}
+	n = cmp.Or(asked, n)
 	if end == c.ends.Target && (c.Store.Lasts() || c.Placed) {
 		n = min(n, checkpoint.MaxWriters)
 	}
