@@ -106,6 +106,15 @@ func (b *Batch) Opaque() (format string, data []byte) {
 	return b.format, b.data
 }
 
+// Encoded returns the rows as docs/abi.md lays them out, unchecked, or nil if they are opaque. It is
+// for a writer whose server takes nearly that, and saves a call for each row and cell.
+func (b *Batch) Encoded() []byte {
+	if b.format != "" {
+		return nil
+	}
+	return b.data
+}
+
 // Next moves to the next row. After it returns false, check [Batch.Err].
 func (b *Batch) Next() bool {
 	rest := b.data[b.to:]

@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"strings"
 	"testing"
 )
 
@@ -13,10 +12,6 @@ func FuzzQuoting(f *testing.F) {
 			if words := tokenize(quoted); len(words) != 1 || words[0].value() != text {
 				t.Errorf("%q came back from %s as %+v", text, quoted, words)
 			}
-		}
-		want := strings.NewReplacer("\\", "\\\\", "\t", "\\\t", "\n", "\\\n").Replace(text) + "\t"
-		if got := string(appendField(nil, []byte(text))); got != want {
-			t.Errorf("the field for %q is %q, want %q", text, got, want)
 		}
 	})
 }

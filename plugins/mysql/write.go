@@ -190,8 +190,18 @@ func (c *connector) Write(_ context.Context, batch *sdk.Batch, opts sdk.WriteOpt
 	if err != nil {
 		return sdk.WriteResult{}, err
 	}
-	if err := w.collect(batch); err != nil {
+	if len(w.layouts) > maxCached {
+		w.forget()
+	}
+	loaded, err := w.loadWhole(batch, opts)
+	if !loaded && err == nil {
+		err = w.collect(batch)
+	}
+	switch {
+	case err != nil:
 		return sdk.WriteResult{}, w.abandon(err)
+	case loaded:
+		return w.end(opts, sdk.WriteResult{Rows: batch.Len()})
 	}
 	return w.write(opts)
 }
@@ -211,13 +221,18 @@ func (w *writer) write(opts sdk.WriteOptions) (sdk.WriteResult, error) {
 			return sdk.WriteResult{}, err
 		}
 	}
+	return w.end(opts, sdk.WriteResult{Rows: len(w.rows), Replaced: w.replaced, Unmatched: w.unmatched})
+}
+
+// end commits, unless the transaction is to be held.
+func (w *writer) end(opts sdk.WriteOptions, result sdk.WriteResult) (sdk.WriteResult, error) {
 	if w.held = opts.Hold; !w.held {
 		w.lasting = false
 		if err := w.exec("COMMIT"); err != nil {
 			return sdk.WriteResult{}, inDoubt(fmt.Errorf("commit: %w", err))
 		}
 	}
-	return sdk.WriteResult{Rows: len(w.rows), Replaced: w.replaced, Unmatched: w.unmatched}, nil
+	return result, nil
 }
 
 // transact does all but commit.
@@ -257,9 +272,6 @@ func inDoubt(err error) error {
 
 // collect gives random access to the batch's rows, which finding a bad one needs.
 func (w *writer) collect(batch *sdk.Batch) error {
-	if len(w.layouts) > maxCached {
-		w.forget()
-	}
 	w.rows, w.cells = w.rows[:0], w.cells[:0]
 	var l *layout
 	for batch.Next() {

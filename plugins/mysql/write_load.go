@@ -1,10 +1,11 @@
 package mysql
 
 import (
-	"encoding/binary"
+	"cmp"
 	"strconv"
 	"strings"
 
+	"github.com/caisson-dts/caisson/plugins/internal/lines"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -38,7 +39,13 @@ func (w *writer) load(rows []row) (bool, error) {
 		return false, err
 	}
 	w.buf = data
-	result, err := w.conn.Load([]byte(loadStatement(l, places)), data, w.maxPacket)
+	loaded, err := w.send(l, places, len(rows))
+	return loaded, refused(err, rows)
+}
+
+// send loads the lines in w.buf. It reports false if the server will not have that.
+func (w *writer) send(l *layout, places []int, rows int) (bool, error) {
+	result, err := w.conn.Load([]byte(loadStatement(l, places)), w.buf, w.maxPacket)
 	err = classify(err)
 	switch errorNumber(err) {
 	case errLoadForbidden, errLoadDisabled, errLoadOffMariaDB:
@@ -49,10 +56,40 @@ func (w *writer) load(rows []row) (bool, error) {
 	if err == nil {
 		err = w.checkWarnings(result, 0)
 	}
-	if err == nil && result.Affected != uint64(len(rows)) {
-		err = sdk.Errorf(sdk.CodeData, "the server stored %d of %d rows", result.Affected, len(rows))
+	if err == nil && result.Affected != uint64(rows) {
+		err = sdk.Errorf(sdk.CodeData, "the server stored %d of %d rows", result.Affected, rows)
 	}
-	return true, refused(err, rows)
+	return true, err
+}
+
+// loadWhole writes a batch of plain inserts with no look at its rows, and leaves the transaction
+// open. If the batch needs more, or the server objects, it reports false and has written nothing.
+func (w *writer) loadWhole(batch *sdk.Batch, opts sdk.WriteOptions) (bool, error) {
+	if !w.canLoad || w.held || opts.State != nil || len(opts.Clear) > 0 || len(batch.Shapes()) != 1 || batch.Len() < minLoadRows {
+		return false, nil
+	}
+	l, err := w.layoutOf(batch.Shapes()[0])
+	if err != nil || !l.transactional || l.crowded || len(l.places) < len(l.bindings) {
+		return false, err
+	}
+	places, ok := loadedPlaces(&row{layout: l, after: make([]sdk.Cell, len(l.bindings))})
+	if !ok || len(places) < len(l.bindings) {
+		return false, nil
+	}
+	columns := make([]lines.Column, len(places))
+	for at, b := range l.bindings {
+		places[at], columns[at] = at, lines.Column{Value: b.direct && b.to.Type != sdk.TypeJSON, Null: !b.to.NotNull}
+	}
+	if w.buf, ok = lines.AppendBatch(w.buf[:0], batch, columns); !ok {
+		return false, nil
+	}
+	if err := cmp.Or(w.checkKeys(!opts.SkipForeignKeys), w.exec("START TRANSACTION")); err != nil {
+		return false, err
+	}
+	if ok, err = w.send(l, places, batch.Len()); ok && err == nil || errorCode(err) == sdk.CodeConnection {
+		return ok, err
+	}
+	return false, w.exec("ROLLBACK")
 }
 
 // loadedPlaces returns the cells to send. It is not ok if a column that is left out needs more
@@ -134,33 +171,9 @@ func appendLines(data []byte, rows []row, places []int) (_ []byte, ok bool, err 
 			if b.to.Type == sdk.TypeJSON && delicateJSON(text, b.native) {
 				return nil, false, nil
 			}
-			data = appendField(data, text)
+			data = append(lines.AppendText(data, text), '\t')
 		}
 		data[len(data)-1] = '\n'
 	}
 	return data, true, nil
-}
-
-// appendField writes text and a tab, escaping tabs, newlines and backslashes.
-func appendField(dst, text []byte) []byte {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	start := 0
-	for i := 0; i < len(text); {
-		if i+8 <= len(text) {
-			// Pass over eight bytes if none is below 11 and none is a backslash.
-			word := binary.LittleEndian.Uint64(text[i:])
-			other := word ^ ('\\' * ones)
-			if ((word-11*ones)&^word|(other-ones)&^other)&highs == 0 {
-				i += 8
-				continue
-			}
-		}
-		for end := min(i+8, len(text)); i < end; i++ {
-			if c := text[i]; c == '\t' || c == '\n' || c == '\\' {
-				dst = append(append(dst, text[start:i]...), '\\')
-				start = i
-			}
-		}
-	}
-	return append(append(dst, text[start:]...), '\t')
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -139,47 +138,6 @@ func appendHex(out, data []byte) []byte {
 	out = slices.Grow(out, 2*len(data))[:at+2*len(data)]
 	for i, b := range data {
 		out[at+2*i], out[at+2*i+1] = digits[b>>4], digits[b&15]
-	}
-	return out
-}
-
-// plainLen counts the bytes before the first control character or backslash, or a few fewer.
-func plainLen(text []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	if len(text) < 8 {
-		return 0
-	}
-	// In WASM the compiler would load a word byte by byte.
-	start, last := unsafe.Pointer(&text[0]), len(text)-8
-	for at := 0; ; at += 8 {
-		at = min(at, last)
-		word := *(*uint64)(unsafe.Add(start, at))
-		slashes := word ^ ones*'\\'
-		if ((word-ones*14)&^word|(slashes-ones)&^slashes)&highs != 0 {
-			return at
-		}
-		if at == last {
-			return len(text)
-		}
-	}
-}
-
-var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
-
-// appendCopyText escapes a value for COPY's text format.
-func appendCopyText(out, text []byte) []byte {
-	for len(text) > 0 {
-		plain := plainLen(text)
-		out, text = append(out, text[:plain]...), text[plain:]
-		near := min(len(text), 16)
-		for _, b := range text[:near] {
-			if escape := copyEscapes[b]; escape != 0 {
-				out = append(out, '\\', escape)
-			} else {
-				out = append(out, b)
-			}
-		}
-		text = text[near:]
 	}
 	return out
 }

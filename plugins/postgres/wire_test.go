@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/hex"
 	"net"
-	"strings"
 	"testing"
 
 	"github.com/caisson-dts/caisson/sdk"
@@ -33,13 +32,9 @@ func FuzzCursor(f *testing.F) {
 	})
 }
 
-func FuzzValueText(f *testing.F) {
+func FuzzHex(f *testing.F) {
 	f.Add([]byte("twelve bytes\\ then a\ttab, a\nline, a\rreturn and \x00\x0b\xff\x8d"))
-	plain := strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)
 	f.Fuzz(func(t *testing.T, value []byte) {
-		if got, want := string(appendCopyText(nil, value)), plain.Replace(string(value)); got != want {
-			t.Fatalf("COPY text of %q is %q, want %q", value, got, want)
-		}
 		text := appendHex([]byte(`\x`), value)
 		if string(text[2:]) != hex.EncodeToString(value) {
 			t.Fatalf("hex of %x is %s", value, text)

@@ -285,6 +285,9 @@ func (a *application) apply() error {
 	if format, data := a.batch.Opaque(); format != "" {
 		return a.copyOpaque(format, data)
 	}
+	if a.addWhole() {
+		return nil
+	}
 	var l *layout
 	a.batch.Rewind()
 	for number := 0; a.batch.Next(); number++ {

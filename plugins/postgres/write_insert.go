@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/caisson-dts/caisson/plugins/internal/lines"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -81,7 +82,7 @@ func (a *application) addInsert(l *layout, row *sdk.Row, number int) error {
 		case cell.Kind == sdk.Value && l.cells[i].plain:
 			out = append(out, cell.Data...)
 		case cell.Kind == sdk.Value && l.cells[i].same && l.cells[i].to.Type != sdk.TypeBytes:
-			out = appendCopyText(out, cell.Data)
+			out = lines.AppendText(out, cell.Data)
 		case cell.Kind == sdk.Absent:
 			continue
 		case cell.Kind == sdk.Null:
@@ -94,7 +95,7 @@ func (a *application) addInsert(l *layout, row *sdk.Row, number int) error {
 			case hex:
 				out = appendHex(append(out, '\\', '\\', 'x'), text)
 			default:
-				out = appendCopyText(out, text)
+				out = lines.AppendText(out, text)
 			}
 		}
 		out = append(out, '\t')
@@ -104,6 +105,41 @@ func (a *application) addInsert(l *layout, row *sdk.Row, number int) error {
 	}
 	r.data = out
 	return nil
+}
+
+// addWhole makes one run of a batch of plain inserts, with no look at its rows. It reports false if
+// the batch needs more.
+func (a *application) addWhole() bool {
+	if a.replacing || len(a.batch.Shapes()) != 1 {
+		return false
+	}
+	l, err := a.layoutOf(a.batch.Shapes()[0])
+	if err != nil || len(l.order) < len(l.cells) {
+		return false
+	}
+	r, columns := a.newRun(l), make([]lines.Column, len(l.cells))
+	for i, c := range l.cells {
+		r.columns, columns[i] = append(r.columns, c.to), lines.Column{Value: c.plain || c.same && c.to.Type != sdk.TypeBytes, Null: true}
+	}
+	var ok bool
+	if r.data, ok = lines.AppendBatch(r.data, a.batch, columns); !ok {
+		a.spare = append(a.spare, r.data)
+		return false
+	}
+	r.numbers = make([]int32, a.batch.Len())
+	for i := range r.numbers {
+		r.numbers[i] = int32(i)
+	}
+	a.runs = append(a.runs, r)
+	return true
+}
+
+func (a *application) newRun(l *layout) *run {
+	r := &run{table: l.table}
+	if last := len(a.spare) - 1; last >= 0 {
+		r.data, a.spare = a.spare[last], a.spare[:last]
+	}
+	return r
 }
 
 // runFor finds or starts the run for a row.
@@ -127,10 +163,7 @@ func (a *application) runFor(l *layout, row *sdk.Row) (*run, error) {
 			return nil, err
 		}
 	}
-	r := &run{table: l.table}
-	if last := len(a.spare) - 1; last >= 0 {
-		r.data, a.spare = a.spare[last], a.spare[:last]
-	}
+	r := a.newRun(l)
 	for _, i := range l.order {
 		if row.After[i].Kind != sdk.Absent {
 			r.columns = append(r.columns, l.cells[i].to)

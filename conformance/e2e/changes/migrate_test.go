@@ -95,6 +95,21 @@ func TestMigrateWithoutFollowingResumes(t *testing.T) {
 	})
 }
 
+func TestKeysWaitForTheRowsUnlessTheCopyResumes(t *testing.T) {
+	p := rig.NewPGPair(t, "CREATE TABLE t (id int PRIMARY KEY, u int UNIQUE); INSERT INTO t SELECT g, -g FROM generate_series(1, 5000) g; ANALYZE t")
+	dir := harness.NewDir(t).Write("task.toml", p.Task.With("sinker.create_structures = true", "extractor.chunk_rows = 500", "extractor.batch_size = 300").CopyRows())
+	const keys = "SELECT count(*) FROM pg_indexes WHERE tablename = 't'"
+	dir.Env = []string{"CAISSON_CRASH_AT=chunk:5"}
+	dir.Run("run", "task.toml").Want(1, "killed")
+	rig.WantEqual(t, "keys in the first run", "0", p.To.Value(t, keys))
+	dir.Env = nil
+	if r := dir.Run("run", "task.toml").Want(0, "resuming"); strings.Contains(r.Stdout, "copied 5000 rows") {
+		t.Errorf("the table was copied from its start:\n%s", r)
+	}
+	rig.WantEqual(t, "keys", "2", p.To.Value(t, keys))
+	p.WantSameRows(t)
+}
+
 func TestChangesPassFilterRouterAndScript(t *testing.T) {
 	eachSource(t, func(t *testing.T, p rig.EnginePair) {
 		large := p.Either("text", "mediumtext")

@@ -51,6 +51,8 @@ type run struct {
 	chains []*transform.Chain
 	inline *rowcheck.Inline
 	rows   int64
+	// bare are the tables whose keys wait for their rows.
+	bare []sdk.TableName
 	// differs is set once a check has found something, and checked once one has begun.
 	differs, checked bool
 	// begun is set once an attempt has held the lock, and progressed each time one does.
@@ -275,7 +277,7 @@ func (r *run) copyOnce(ctx context.Context, ends *session.Ends) error {
 func (r *run) copyRows(ctx context.Context, ends *session.Ends, reads []sdk.Selection) error {
 	rows, err := snapshot.Copy(ctx, r.Session, snapshot.Job{
 		Ends: ends, Store: r.store, Chains: r.chains, Placed: r.Task.Job.Follows(), Followed: r.store.Note(noteFollowed) != "",
-		Afresh: r.store.Note(noteAfresh) != "" && !r.Task.Write.ReplaceSet,
+		Afresh: r.store.Note(noteAfresh) != "" && !r.Task.Write.ReplaceSet, Bare: r.bare,
 	}, reads)
 	if r.rows += rows; rows > 0 {
 		r.progressed = time.Now()
@@ -307,7 +309,14 @@ func (r *run) createForRows(ctx context.Context, ends *session.Ends) error {
 	if err := r.precheck(ctx, ends); err != nil {
 		return err
 	}
-	created, err := structure.Copy(ctx, r.Session, ends, structure.ForRows, r.store.Note(noteStructure) != "")
+	part := structure.ForRows
+	if r.keysCanWait(ends) {
+		part = structure.Bare
+	}
+	created, err := structure.Copy(ctx, r.Session, ends, part, r.store.Note(noteStructure) != "")
+	if r.bare = nil; part == structure.Bare {
+		r.bare = created
+	}
 	for _, name := range created {
 		err = errors.Join(err, r.store.ForgetTable(ctx, name))
 	}
@@ -315,6 +324,18 @@ func (r *run) createForRows(ctx context.Context, ends *session.Ends) error {
 		return err
 	}
 	return r.store.SetNote(ctx, noteStructure, "begun")
+}
+
+// keysCanWait reports whether the rows will come from one snapshot, with keys that are distinct in
+// the target too. A run that resumes makes the keys first, and replaces by them.
+func (r *run) keysCanWait(ends *session.Ends) bool {
+	targets := map[sdk.TableName]bool{}
+	for _, relation := range ends.Relations {
+		targets[ends.Routes.Table(relation.Table)] = true
+	}
+	begun, err := r.store.Tables()
+	return err == nil && len(begun) == 0 && r.store.Note(noteStructure) == "" && r.store.Note(noteTables) == "" &&
+		len(targets) == len(ends.Relations) && r.chains == nil && !r.Task.Foreign() && !r.Task.Write.ReplaceSet
 }
 
 func (r *run) create(ctx context.Context, ends *session.Ends, part structure.Part) error {

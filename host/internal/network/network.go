@@ -195,8 +195,10 @@ func (c *conn) receive(p []byte) (int, error) {
 	in := c.owner.grant.in
 	p = in.portion(p)
 	n, err := c.Conn.Read(p)
-	for more := 0; err == nil && n < len(p) && c.secure.ready(); n += more {
+	for err == nil && n < len(p) && c.secure.ready() {
+		var more int
 		more, err = c.Conn.Read(p[n:])
+		n += more
 	}
 	in.passed(n)
 	return n, err

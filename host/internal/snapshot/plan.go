@@ -50,7 +50,12 @@ func (c *copier) plan(ctx context.Context, reads []sdk.Selection) error {
 			}
 		}
 	}
+	bare := map[sdk.TableName]bool{}
+	for _, name := range c.Bare {
+		bare[name] = true
+	}
 	for _, t := range c.tables {
+		t.target.Keyless = t.target.Keyless && !bare[t.Table]
 		if err := c.resume(ctx, t, feeds[t.routed.Table] == 1); err != nil {
 			return err
 		}

@@ -58,6 +58,8 @@ type Job struct {
 	Placed, Followed bool
 	// Afresh refuses a table of the target that has rows from before this task.
 	Afresh bool
+	// Bare are the source's tables whose targets get their keys afterwards, or before a run resumes.
+	Bare []sdk.TableName
 }
 
 // Copy copies those of the tables that no earlier run finished, or only reads them if the task has

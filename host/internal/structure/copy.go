@@ -16,18 +16,23 @@ type Part int
 
 // Each part includes those before it.
 const (
-	// ForRows is what rows need: tables and their unique keys, with types and the like.
-	ForRows Part = iota
+	// Bare is ForRows less the keys of the tables that are made now: an index is built several
+	// times faster than it is filled.
+	Bare Part = iota
+	// ForRows is what replacing rows needs: tables and their unique keys, with types and the like.
+	ForRows
 	// ForChanges is everything that does not act by itself.
 	ForChanges
 	Everything
 )
 
-func (p Part) has(step statement) bool {
+// has is told whether the step's table is made now.
+func (p Part) has(step statement, fresh bool) bool {
 	acts := step.of.id.Kind == "trigger" || step.of.id.Kind == "event" || step.of.id.Kind == "rule"
 	switch p {
-	case ForRows:
-		return !acts && (step.Phase == sdk.PhaseCreate || step.Phase == sdk.PhaseIndex && step.of.group == sdk.GroupTable)
+	case Bare, ForRows:
+		key := step.Phase == sdk.PhaseIndex && step.of.group == sdk.GroupTable
+		return !acts && (step.Phase == sdk.PhaseCreate || key && (p == ForRows || !fresh))
 	case ForChanges:
 		return !acts
 	default:
@@ -69,8 +74,11 @@ func Copy(ctx context.Context, s *session.Session, beside *session.Ends, part Pa
 	steps := order(result.entries)
 	// An object is made whole or not at all, since the next run would find half of one different.
 	later, failed, made := map[*entry]bool{}, map[*entry]bool{}, map[*entry]bool{}
+	fresh := map[[2]string]bool{}
 	for _, step := range steps {
-		later[step.of] = later[step.of] || !part.has(step)
+		table := [2]string{step.of.id.Schema, step.of.id.Table}
+		fresh[table] = fresh[table] || step.of.id.Kind == "table"
+		later[step.of] = later[step.of] || !part.has(step, fresh[table])
 	}
 	for _, step := range steps {
 		if later[step.of] && step.of.id.Kind != "table" {
