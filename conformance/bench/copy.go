@@ -93,7 +93,9 @@ func copyWhole(t *track) ([]runner, error) {
 	base, err := t.sysbench()
 	err = errors.Join(err, t.source.exec("CREATE INDEX k_1 ON sbtest (k)"), need("pgcopydb", "pgcopydb"))
 	rows, indexes := base.after, t.targetGives("SELECT count(*) FROM pg_indexes WHERE tablename = 'sbtest'", [][]string{{"2"}})
-	base.before = func() error { return t.target.exec("DROP TABLE sbtest") }
+	base.before = func() error {
+		return t.target.exec("DROP TABLE sbtest", "DROP SCHEMA IF EXISTS apecloud_metadata CASCADE")
+	}
 	base.after = func() error { return errors.Join(rows(), indexes()) }
 	return append(t.both(base, ours, t.task("sinker.create_structures = true").CopyRows()),
 		base.as("pg_dump piped to psql", t.pipe([]string{"pg_dump", database}, []string{"psql", "-X", "-q", "-v", "ON_ERROR_STOP=1", "-d", database})).beatenBy(1),

@@ -15,6 +15,8 @@ const (
 	maxSilence = time.Minute
 	// maxBusy bounds one call while it passes over what is not followed.
 	maxBusy = 2 * time.Second
+	// batchTime bounds one that has rows to hand over.
+	batchTime = 100 * time.Millisecond
 )
 
 // follower turns the log into changes.
@@ -163,7 +165,7 @@ func (c *connector) NextChanges(ctx context.Context, out *sdk.BatchWriter, wait 
 }
 
 func (f *follower) fill(ctx context.Context, out *sdk.BatchWriter, wait time.Duration) error {
-	began := time.Now()
+	began, nextLook := time.Now(), 1024 // a look at the clock is a call to the host
 	if event := f.waiting; event != nil {
 		f.waiting = nil
 		if err := f.handle(ctx, event, f.dump, out); err != nil {
@@ -185,6 +187,11 @@ func (f *follower) fill(ctx context.Context, out *sdk.BatchWriter, wait time.Dur
 		}
 		if n%256 == 0 && (between || !f.txn.shown && !f.txn.ddl && f.replay == nil) && time.Since(began) > wait+maxBusy {
 			return nil
+		}
+		if between && n >= nextLook && out.Len() > 0 {
+			if nextLook = n + 1024; time.Since(began) > wait+batchTime {
+				return nil
+			}
 		}
 		if err := f.step(ctx, out); err != nil {
 			return err

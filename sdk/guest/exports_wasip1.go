@@ -28,7 +28,7 @@ func marker() {}
 
 //go:wasmexport caisson_buffer
 func buffer(size uint32) uint32 {
-	collect()
+	collect(len(request) + len(reply.Head) + len(reply.Body))
 	if uint32(cap(request)) < size {
 		// Some slack, as batches vary a little in size.
 		request = make([]byte, size, size+min(size/4, 1<<20))

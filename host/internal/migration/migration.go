@@ -333,9 +333,10 @@ func (r *run) keysCanWait(ends *session.Ends) bool {
 	for _, relation := range ends.Relations {
 		targets[ends.Routes.Table(relation.Table)] = true
 	}
+	// Changes may be replayed into a table that joins later, before its indexes are made.
 	begun, err := r.store.Tables()
-	return err == nil && len(begun) == 0 && r.store.Note(noteStructure) == "" && r.store.Note(noteTables) == "" &&
-		len(targets) == len(ends.Relations) && r.chains == nil && !r.Task.Foreign() && !r.Task.Write.ReplaceSet
+	first := err == nil && len(begun) == 0 && r.store.Note(noteStructure) == "" && r.store.Note(noteTables) == ""
+	return (first || !r.Task.Job.Follows()) && len(targets) == len(ends.Relations) && r.chains == nil && !r.Task.Foreign() && !r.Task.Write.ReplaceSet
 }
 
 func (r *run) create(ctx context.Context, ends *session.Ends, part structure.Part) error {

@@ -11,6 +11,8 @@ const (
 	// brings less than bulkRead is followed by a pause.
 	bulkFrom, bulkRead = 64 << 10, 64 << 10
 	bulkPause          = time.Millisecond
+	// If even a pause gathers less than trickle, changes are coming as they happen, and pausing would delay them.
+	trickle = 2 << 10
 	// tlsRecord is the most that one record takes on the wire.
 	tlsRecord = 16<<10 + 2<<10
 	tlsBuffer = 256 << 10
@@ -20,13 +22,16 @@ const (
 // changes a few dozen bytes, at a time, and waking for each costs both ends more than the data does.
 type gathering struct {
 	net.Conn
-	received int
-	short    bool
+	received      int
+	short, paused bool
 }
 
 func (g *gathering) Read(p []byte) (int, error) {
 	n, err := g.Conn.Read(p)
-	g.received += n
+	if g.received += n; g.paused && n < trickle {
+		g.received = 0
+	}
+	g.paused = false
 	g.short = n > 0 && n < min(len(p), bulkRead) && g.received > bulkFrom
 	return n, err
 }
@@ -39,7 +44,7 @@ func (g *gathering) Write(p []byte) (int, error) {
 // pause comes before a read, and before its deadline is set.
 func (g *gathering) pause() {
 	if g.short {
-		g.short = false
+		g.short, g.paused = false, true
 		time.Sleep(bulkPause)
 	}
 }

@@ -32,23 +32,30 @@ func (c *copier) plan(ctx context.Context, reads []sdk.Selection) error {
 		chunkRows = 0
 	}
 	feeds := map[sdk.TableName]int{}
-	for _, read := range reads {
-		t, err := c.planRead(ctx, read, chunkRows)
-		if err != nil {
-			return err
-		}
-		c.tables = append(c.tables, t)
-		c.progress.expected += t.EstimatedRows
-	}
 	for _, r := range c.ends.Relations {
 		feeds[c.ends.Routes.Table(r.Table)]++
 	}
-	for _, t := range c.tables {
-		if c.ends.Target != nil {
-			if err := c.planWrite(ctx, t, feeds[t.routed.Table] == 1); err != nil {
-				return err
+	// The target is asked about one table while the source is asked about the next.
+	planned := make(chan *table, len(reads))
+	var readErr, writeErr error
+	go func() {
+		defer close(planned)
+		for i := 0; i < len(reads) && readErr == nil; i++ {
+			var t *table
+			if t, readErr = c.planRead(ctx, reads[i], chunkRows); readErr == nil {
+				planned <- t
 			}
 		}
+	}()
+	for t := range planned {
+		c.tables = append(c.tables, t)
+		c.progress.expected += t.EstimatedRows
+		if c.ends.Target != nil && writeErr == nil {
+			writeErr = c.planWrite(ctx, t, feeds[t.routed.Table] == 1)
+		}
+	}
+	if err := cmp.Or(readErr, writeErr); err != nil {
+		return err
 	}
 	bare := map[sdk.TableName]bool{}
 	for _, name := range c.Bare {

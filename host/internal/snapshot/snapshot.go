@@ -24,6 +24,9 @@ import (
 // maxDefaultParallel keeps a large machine from taking many of a production server's connections.
 const maxDefaultParallel = 8
 
+// With manyTables, starting to read each takes as long as writing it.
+const manyTables = 100
+
 // copier is one run.
 type copier struct {
 	*session.Session
@@ -96,7 +99,7 @@ func (c *copier) parallel(end *session.End, e task.Endpoint, asked int) int {
 		return 1
 	}
 	n := min(max(runtime.GOMAXPROCS(0), 2), maxDefaultParallel)
-	if end == c.ends.Source && c.ends.Target != nil {
+	if end == c.ends.Source && c.ends.Target != nil && len(c.ends.Relations) < manyTables {
 		n /= 2 // reading takes a fraction of the time of writing, and each reader a login before the first row
 	}
 	n = cmp.Or(asked, n)
