@@ -31,6 +31,12 @@ func measureLag(flavour servers.Flavour) (met bool, err error) {
 	if err = errors.Join(err, t.source.exec(sysbenchTable), t.target.exec(sysbenchTable)); err != nil {
 		return false, err
 	}
+	// PostgreSQL sends only flushed WAL, and flushes that of an asynchronous commit up to 200 ms later.
+	if flavour.IsPostgres() {
+		if err := t.source.exec("SET synchronous_commit = on"); err != nil {
+			return false, err
+		}
+	}
 	if err := cmd.Start(); err != nil {
 		return false, err
 	}

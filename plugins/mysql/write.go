@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/caisson-dts/caisson/plugins/internal/merge"
 	"github.com/caisson-dts/caisson/plugins/mysql/internal/wire"
@@ -38,6 +39,8 @@ type writer struct {
 	unchecked bool
 	// lasting is set once the transaction has touched a table that cannot roll back.
 	lasting bool
+	// roundTrip is the least that a statement with nothing to do has taken.
+	roundTrip time.Duration
 
 	rows   []row
 	merged []merge.Row

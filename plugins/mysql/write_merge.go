@@ -2,9 +2,11 @@ package mysql
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/caisson-dts/caisson/plugins/internal/merge"
 	"github.com/caisson-dts/caisson/plugins/internal/render"
@@ -16,6 +18,9 @@ const (
 	listRows = 900
 	// caseRows is how many rows one UPDATE sets. Its cost grows with the square of this.
 	caseRows = 100
+	// From a round trip of farAway on, it costs more than longer statements do.
+	farAway                  = 3 * time.Millisecond
+	farListRows, farCaseRows = 4000, 1500
 )
 
 // applyAll applies the collected rows, merged if that can be undone.
@@ -36,10 +41,18 @@ func (w *writer) applyAll() error {
 		r := &w.rows[i]
 		w.merged = append(w.merged, merge.Row{Row: sdk.Row{Shape: r.shape, Op: r.op, Marks: r.marks, Before: r.before, After: r.after}, Number: i})
 	}
+	asked := time.Now()
 	if err := w.exec("SAVEPOINT merged"); err != nil {
 		return err
 	}
-	if err := merge.Apply(merging{w}, w.merged, w.opts.Replace); err == nil || !merge.Curable(w.host, err) {
+	w.roundTrip = min(time.Since(asked), cmp.Or(w.roundTrip, time.Hour))
+	m := merging{w, listRows, caseRows}
+	if w.roundTrip >= farAway && w.mariaDB {
+		m.caseRows = listRows
+	} else if w.roundTrip >= farAway {
+		m.listRows, m.caseRows = farListRows, farCaseRows
+	}
+	if err := merge.Apply(m, w.merged, w.opts.Replace); err == nil || !merge.Curable(w.host, err) {
 		return err
 	}
 	if err := w.exec("ROLLBACK TO SAVEPOINT merged"); err != nil {
@@ -50,7 +63,10 @@ func (w *writer) applyAll() error {
 }
 
 // merging is the connector as package merge drives it.
-type merging struct{ *writer }
+type merging struct {
+	*writer
+	listRows, caseRows int
+}
 
 func (m merging) Describe(shape *sdk.Shape) (merge.Table, error) {
 	l, err := m.layoutOf(shape)
@@ -102,7 +118,7 @@ func (m merging) Holds(shape *sdk.Shape, key []int, images [][]sdk.Cell) (bool, 
 	if err != nil {
 		return false, err
 	}
-	for some := range slices.Chunk(images, listRows) {
+	for some := range slices.Chunk(images, m.listRows) {
 		sql, err := l.appendIn([]byte("SELECT 1 FROM "+quoteTable(l.name)+" WHERE "), key, some)
 		if err != nil {
 			return false, err
@@ -122,7 +138,7 @@ func (m merging) Delete(key []int, rows []merge.Row) (found int, err error) {
 		return 0, err
 	}
 	l := m.rows[rows[0].Number].layout
-	for some := range slices.Chunk(rows, listRows) {
+	for some := range slices.Chunk(rows, m.listRows) {
 		list := l.listKeys(key, some)
 		if m.buf, err = list.appendWhere(append(m.buf[:0], "DELETE FROM "+quoteTable(l.name)...)); err != nil {
 			return 0, err
@@ -157,7 +173,7 @@ func (m merging) Update(key []int, rows []merge.Row) (found int, err error) {
 		} else {
 			alone = append(alone, rows[i])
 		}
-		if len(together) == caseRows || len(together) > 0 && (i == len(rows)-1 || size > min(statementLen, m.maxPacket/8)) {
+		if len(together) == m.caseRows || len(together) > 0 && (i == len(rows)-1 || size > min(statementLen, m.maxPacket/8)) {
 			n, err := m.updateTogether(l.listKeys(key, together), cells, together)
 			if err != nil {
 				return 0, err
