@@ -51,7 +51,7 @@ type Stream struct {
 	Routes Routes `json:"routes,omitzero"`
 	// Options are keys of the task's [extractor] section, as text: slot_name, pub_name, start_lsn,
 	// recreate_slot_if_exists, ddl_meta_tb, server_id, binlog_filename, binlog_position,
-	// gtid_enabled, gtid_set and heartbeat_tb. Those at their defaults are left out.
+	// gtid_enabled, gtid_set and heartbeat_tb; and do_dcls, as words with commas between. Those at their defaults are left out.
 	Options map[string]string `json:"options,omitempty"`
 	// Task is the task's id, from which a connector makes a slot's name or a replica's id if the
 	// options give none.
@@ -110,7 +110,8 @@ type ChangeProgress struct {
 
 // Event is a statement that is not a change to rows. One that names several tables is split.
 type Event struct {
-	// Kind is a word of do_ddls, such as "truncate_table", "alter_table" or "drop_database".
+	// Kind is a word of do_ddls, such as "truncate_table", "alter_table" or "drop_database"; or one
+	// of do_dcls that the options ask for, with no Table and with no password in its Text.
 	Kind string `json:"kind"`
 	// Table has no Name for a schema. It may be one that is not followed.
 	Table TableName `json:"table"`

@@ -55,6 +55,8 @@ type RowRenderer interface {
 type RenderOptions struct {
 	// WholeRow matches every cell of Before, even where there is a key.
 	WholeRow bool `json:"whole_row,omitempty"`
+	// SetAll makes an update set every cell that is given, changed or not.
+	SetAll bool `json:"set_all,omitempty"`
 }
 
 // Statements are each on one line, with no final semicolon.

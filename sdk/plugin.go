@@ -60,6 +60,7 @@ const (
 	RoleCounters       Role = "counters"        // [CounterKeeper]
 	RoleReadChanges    Role = "read_changes"    // [ChangeReader]
 	RoleState          Role = "state"           // [StateKeeper]
+	RoleMark           Role = "mark"            // [Marker]
 	RolePrecheck       Role = "precheck"        // [Prechecker]
 	RoleTransform      Role = "transform"       // [Transformer]
 	RoleCheckStructure Role = "check_structure" // [StructureChecker]

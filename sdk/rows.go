@@ -71,6 +71,9 @@ type PlanRequest struct {
 	AfterKey [][]string `json:"after_key,omitempty"`
 	// References asks for [ReadPlan.References].
 	References bool `json:"references,omitempty"`
+	// Ranges are the [ReadPlan.Ranges] of another table, whose key's columns this one has too. It is
+	// to have a chunk for each.
+	Ranges []string `json:"ranges,omitempty"`
 }
 
 // ReadPlan says how a table will be read.
@@ -93,6 +96,9 @@ type ReadPlan struct {
 	References []TableName `json:"references,omitempty"`
 	// ByKey is set if [ReadRequest.Keys] is honoured.
 	ByKey bool `json:"by_key,omitempty"`
+	// Ranges may have, for each lasting chunk, its range of Shape's key. Each value of the key lies in
+	// exactly one. With them, the shards of a check can share a table.
+	Ranges []string `json:"ranges,omitempty"`
 }
 
 // ReadRequest asks for one chunk of a plan, which another instance may have made.

@@ -19,7 +19,7 @@ func Plugin() sdk.Plugin {
 			Summary: "MySQL 8.0 to 9.x and MariaDB",
 			Roles: []sdk.Role{
 				sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleReadChanges, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleState,
-				sdk.RolePrecheck, sdk.RoleRenderRows, sdk.RoleDescribeTables, sdk.RoleTranslate,
+				sdk.RoleMark, sdk.RolePrecheck, sdk.RoleRenderRows, sdk.RoleDescribeTables, sdk.RoleTranslate,
 			},
 			Lacks: []sdk.Oddity{sdk.FarDate, sdk.NotFinite, sdk.ArrayBounds},
 			Wants: sdk.Wants{Network: true, DefaultPort: 3306},
@@ -50,6 +50,7 @@ var (
 	_ sdk.DDLWriter      = (*connector)(nil)
 	_ sdk.RowReader      = (*connector)(nil)
 	_ sdk.RowWriter      = (*connector)(nil)
+	_ sdk.Marker         = (*connector)(nil)
 	_ sdk.RowRenderer    = (*connector)(nil)
 	_ sdk.TableDescriber = (*connector)(nil)
 	_ sdk.Translator     = (*connector)(nil)

@@ -54,8 +54,13 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 	if req.Lasting && !leadsKey(key, &plan.Shape) {
 		key = nil
 	}
-	if plan.Chunks, err = c.chunks(t, key, req.ChunkRows, plan.EstimatedRows); err != nil {
-		return plan, err
+	if plan.Chunks = req.Ranges; len(plan.Chunks) == 0 {
+		if plan.Chunks, err = c.chunks(t, key, req.ChunkRows, plan.EstimatedRows); err != nil {
+			return plan, err
+		}
+	}
+	if req.Lasting && len(plan.Chunks) > 1 {
+		plan.Ranges = slices.Clone(plan.Chunks)
 	}
 	if after := afterKey(t, &plan.Shape, req.AfterKey); after != "" {
 		for i, chunk := range plan.Chunks {

@@ -19,7 +19,7 @@ const stateColumns = ` (
 	created_at timestamp NULL DEFAULT CURRENT_TIMESTAMP,
 	updated_at timestamp NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP,
 	UNIQUE KEY task_position (task_id, resumer_type, position_key)
-) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE `
+)`
 
 func isAbsent(err error) bool {
 	return errorNumber(err) == errNoTable || errorNumber(err) == errNoDatabase
@@ -48,7 +48,7 @@ func (c *connector) SaveState(_ context.Context, change sdk.StateChange) error {
 	if w.held {
 		return sdk.Errorf(sdk.CodeInternal, "the state cannot be saved on its own while a write is held")
 	}
-	if err := c.createState(change.Table); err != nil {
+	if err := c.createOwn(change.Table, stateColumns); err != nil {
 		return fmt.Errorf("create %s for the task's state: %w", change.Table, err)
 	}
 	w.rows = w.rows[:0]
@@ -56,12 +56,13 @@ func (c *connector) SaveState(_ context.Context, change sdk.StateChange) error {
 	return err
 }
 
-// createState creates only what is absent, as even IF NOT EXISTS takes the privilege.
-func (s *session) createState(name sdk.TableName) error {
+// createOwn creates only what is absent, as even IF NOT EXISTS takes the privilege.
+func (s *session) createOwn(name sdk.TableName, columns string) error {
 	if _, err := s.query("SELECT 1 FROM " + quoteTable(name) + " LIMIT 0"); !isAbsent(err) {
 		return err
 	}
-	create := "CREATE TABLE IF NOT EXISTS " + quoteTable(name) + stateColumns + s.dialect("utf8mb4_0900_bin", "utf8mb4_nopad_bin")
+	create := "CREATE TABLE IF NOT EXISTS " + quoteTable(name) + columns +
+		" ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE " + s.dialect("utf8mb4_0900_bin", "utf8mb4_nopad_bin")
 	if err := s.exec(create); errorNumber(err) != errNoDatabase {
 		return err
 	}

@@ -52,6 +52,9 @@ func (f *follower) statement(ctx context.Context, q *binlog.Query) error {
 	case st.writes != "":
 		f.txn.xaMatters = true
 		return f.loggedAsStatement(st.writes)
+	case st.accessKind() != "":
+		f.takeAccess(st, st.accessKind())
+		return nil
 	}
 	return f.takeDDL(ctx, st)
 }

@@ -21,6 +21,8 @@ type streamOptions struct {
 	// since and until are in microseconds, or zero.
 	since, until int64
 	heartbeat    sdk.TableName
+	// access has the words of do_dcls.
+	access []string
 }
 
 func (s *session) parseOptions(stream sdk.Stream) (o streamOptions, err error) {
@@ -48,7 +50,7 @@ func (s *session) parseOptions(stream sdk.Stream) (o streamOptions, err error) {
 	o = streamOptions{
 		replica: uint32(number("server_id", 32)), byGTID: strings.EqualFold(option("gtid_enabled"), "true"), gtids: option("gtid_set"),
 		start: binlog.Place{File: option("binlog_filename"), Offset: max(number("binlog_position", 63), binlog.FirstOffset)},
-		since: moment(stream.Since), until: moment(stream.Until),
+		since: moment(stream.Since), until: moment(stream.Until), access: strings.Split(option("do_dcls"), ","),
 	}
 	if o.replica == 0 { // clear of the small numbers that people choose
 		o.replica = crc32.ChecksumIEEE([]byte(stream.Task))>>2 | 1<<30

@@ -22,7 +22,7 @@ func Plugin() sdk.Plugin {
 			Name: engine, Version: "1.0.0", Summary: "PostgreSQL 13 and later",
 			Roles: []sdk.Role{
 				sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleReadChanges, sdk.RoleState,
-				sdk.RolePrecheck, sdk.RoleRenderRows, sdk.RoleDescribeTables, sdk.RoleTranslate,
+				sdk.RoleMark, sdk.RolePrecheck, sdk.RoleRenderRows, sdk.RoleDescribeTables, sdk.RoleTranslate,
 			},
 			Lacks: []sdk.Oddity{sdk.ZeroDate, sdk.LongTime, sdk.NULByte},
 			Wants: sdk.Wants{Network: true, DefaultPort: 5432},
@@ -55,6 +55,7 @@ var _ interface {
 	sdk.RowWriter
 	sdk.CounterKeeper
 	sdk.ChangeReader
+	sdk.Marker
 	sdk.RowRenderer
 	sdk.TableDescriber
 	sdk.Translator

@@ -58,10 +58,10 @@ func (c *connector) dialectOf(shape *sdk.Shape) (*render.Dialect, error) {
 			return quote(column.Name) + " = " + value
 		}
 	}
-	results, err := c.queries(`SELECT c.relkind = 'r' AND c.relhassubclass, EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attidentity = 'a')
-		FROM pg_class c WHERE c.oid = to_regclass(` + literal(name) + `)`)
-	if r := slices.Concat(results...).first(); r != nil {
-		d.Only, d.Overriding = when(r.bool(0), "ONLY ")+name, when(r.bool(1), " OVERRIDING SYSTEM VALUE")
+	results, err := c.queries(`SELECT c.relkind = 'r' AND c.relhassubclass, a.attname
+		FROM pg_class c LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attidentity = 'a' WHERE c.oid = to_regclass(` + literal(name) + `)`)
+	for _, r := range slices.Concat(results...) {
+		d.Only, d.Overriding, d.Fixed = when(r.bool(0), "ONLY ")+name, when(r[1] != "", " OVERRIDING SYSTEM VALUE"), append(d.Fixed, r[1])
 	}
 	return d, err
 }

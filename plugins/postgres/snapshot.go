@@ -81,6 +81,16 @@ func (*connector) SealSnapshot(context.Context) error { return nil }
 type chunk struct {
 	From  string `json:"from"`
 	Where string `json:"where,omitempty"`
+	// keys is the part of Where that bounds the key.
+	keys string
+}
+
+// within cuts a chunk up by ranges of its key.
+func (ch chunk) within(ranges []string) (chunks []chunk) {
+	for _, keys := range ranges {
+		chunks = append(chunks, chunk{From: ch.From, Where: conjunction(keys, ch.Where), keys: keys})
+	}
+	return chunks
 }
 
 func (ch chunk) encode() string {
@@ -135,6 +145,9 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 	}
 	chunks, err := c.cut(t, heaps, req)
 	for _, ch := range chunks {
+		if req.Lasting && len(chunks) > 1 {
+			plan.Ranges = append(plan.Ranges, ch.keys)
+		}
 		ch.Where = conjunction(ch.Where, t.ownRows)
 		plan.Chunks = append(plan.Chunks, ch.encode())
 	}
@@ -185,6 +198,8 @@ func (c *connector) cut(t *table, heaps []heap, req sdk.PlanRequest) ([]chunk, e
 	}
 	count := func(h heap) int { return max(h.rows/int(req.ChunkRows), h.bytes/chunkBytes) + 1 }
 	switch {
+	case len(req.Ranges) > 0:
+		return whole.within(req.Ranges), nil
 	case req.ChunkRows == 0 || len(heaps) == 0:
 		return []chunk{whole}, nil
 	// Rows move between pages, and 13 would scan the whole table for each range of them.
@@ -197,7 +212,7 @@ func (c *connector) cut(t *table, heaps []heap, req sdk.PlanRequest) ([]chunk, e
 		for i, count := 1, min(count(h), maxChunks/len(heaps), h.pages); i < count; i++ {
 			bounds = append(bounds, fmt.Sprintf("'(%d,0)'", h.pages*i/count))
 		}
-		chunks = append(chunks, ranges("ONLY "+qualified(h.name)+" AS "+quote(t.name.Name), "ctid", bounds)...)
+		chunks = append(chunks, chunk{From: "ONLY " + qualified(h.name) + " AS " + quote(t.name.Name)}.within(ranges("ctid", bounds))...)
 	}
 	return chunks, nil
 }
@@ -239,17 +254,13 @@ func (c *connector) cutByKey(shape sdk.Shape, whole chunk, count, pages int) ([]
 		}
 		bounds = append(bounds, "("+strings.Join(r, ", ")+")")
 	}
-	chunks := ranges(whole.From, "("+key+")", bounds)
-	for i := range chunks {
-		chunks[i].Where = conjunction(chunks[i].Where, whole.Where)
-	}
-	return chunks, err
+	return whole.within(ranges("("+key+")", bounds)), err
 }
 
-// ranges makes a chunk on each side of every bound. The first and the last are open-ended.
-func ranges(from, by string, bounds []string) []chunk {
-	chunks := make([]chunk, len(bounds)+1)
-	for i := range chunks {
+// ranges makes a condition for each side of every bound. The first and the last are open-ended.
+func ranges(by string, bounds []string) []string {
+	all := make([]string, len(bounds)+1)
+	for i := range all {
 		var above, below string
 		if i > 0 {
 			above = by + " >= " + bounds[i-1]
@@ -257,9 +268,9 @@ func ranges(from, by string, bounds []string) []chunk {
 		if i < len(bounds) {
 			below = by + " < " + bounds[i]
 		}
-		chunks[i] = chunk{From: from, Where: conjunction(above, below)}
+		all[i] = conjunction(above, below)
 	}
-	return chunks
+	return all
 }
 
 // conjunction joins conditions, any of which may be empty or end in a comment.

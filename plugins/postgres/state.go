@@ -48,24 +48,26 @@ func (c *connector) SaveState(_ context.Context, change sdk.StateChange) error {
 	if c.writer.held {
 		return sdk.Errorf(sdk.CodeInternal, "the state cannot be saved on its own while a write is held")
 	}
-	schema, table, err := c.present(change.Table)
+	sql, err := c.creation(change.Table, stateColumns)
 	if err != nil {
 		return err
-	}
-	var sql string
-	if !table {
-		// IF NOT EXISTS alone fails when two tasks start at once.
-		sql = "SELECT pg_catalog.pg_advisory_xact_lock(" + lockKey("create the state table") + ");"
-		if !schema {
-			sql += "CREATE SCHEMA IF NOT EXISTS " + quote(change.Table.Schema) + ";"
-		}
-		sql += "CREATE TABLE IF NOT EXISTS " + qualified(change.Table) + stateColumns + ";"
 	}
 	// The statements of one query are one transaction.
 	if err := c.exec(sql + stateSQL(&change)); err != nil {
 		return retried(fmt.Errorf("save the task's state in %s: %w", change.Table, err), sdk.RetryUnknown)
 	}
 	return nil
+}
+
+// creation returns the statements that make a table of a task's own, if it is absent.
+func (c *connector) creation(name sdk.TableName, columns string) (string, error) {
+	schema, table, err := c.present(name)
+	if table || err != nil {
+		return "", err
+	}
+	// IF NOT EXISTS alone fails when two tasks start at once.
+	return "SELECT pg_catalog.pg_advisory_xact_lock(" + lockKey("create the state table") + ");" +
+		when(!schema, "CREATE SCHEMA IF NOT EXISTS "+quote(name.Schema)+";") + "CREATE TABLE IF NOT EXISTS " + qualified(name) + columns + ";", nil
 }
 
 func stateSQL(change *sdk.StateChange) string {

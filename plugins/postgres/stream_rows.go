@@ -296,6 +296,9 @@ func (s *stream) deliver(out *sdk.BatchWriter, r *logged, row *sdk.Row) error {
 			}
 		}
 	}
+	if !s.sent {
+		row.Marks |= sdk.FirstInTransaction
+	}
 	s.sent = true
 	out.Add(row)
 	return nil

@@ -49,6 +49,7 @@ const (
 	OpLoadState       Op = "state.load"         // sdk.StateRef → Entries
 	OpSaveState       Op = "state.save"         // sdk.StateChange → none
 	OpTryLock         Op = "state.lock"         // Locks → Locked
+	OpMark            Op = "write.mark"         // sdk.Mark → none
 	OpPrecheck        Op = "precheck"           // sdk.PrecheckRequest → Findings
 	OpTransform       Op = "transform"          // a batch → a batch
 	OpCheckStructure  Op = "check.structure"    // Pairs → Verdicts

@@ -30,7 +30,7 @@ func messages() map[string]reflect.Type {
 		abi.Pairs{}, abi.Renderings{}, abi.Statement{}, abi.BatchBounds{}, abi.Progress{}, abi.Verdicts{}, abi.Relations{}, abi.Counters{},
 		sdk.Stream{}, sdk.StreamStart{}, abi.ChangeBounds{}, sdk.ChangeProgress{}, sdk.Position{}, sdk.TendRequest{}, sdk.StreamHead{},
 		sdk.StateRef{}, abi.Entries{}, sdk.StateChange{}, abi.Locks{}, abi.Locked{}, sdk.PrecheckRequest{}, abi.Findings{},
-		abi.RowVerdicts{}, sdk.SpellRequest{}, sdk.RenderOptions{}, sdk.Statements{}, sdk.Design{}, sdk.Translation{},
+		abi.RowVerdicts{}, sdk.SpellRequest{}, sdk.RenderOptions{}, sdk.Statements{}, sdk.Design{}, sdk.Translation{}, sdk.Mark{},
 	} {
 		add(reflect.TypeOf(head))
 	}

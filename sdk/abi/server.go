@@ -119,6 +119,8 @@ func (s *Server) callForChanges(ctx context.Context, op Op, req Message) (Messag
 			locked, err := r.TryLock(ctx, l.Names)
 			return Locked{locked}, err
 		})
+	case OpMark:
+		return serve(ctx, s, req, silent(sdk.Marker.Mark))
 	case OpPrecheck:
 		return serve(ctx, s, req, func(r sdk.Prechecker, ctx context.Context, p sdk.PrecheckRequest) (Findings, error) {
 			findings, err := r.Precheck(ctx, p)

@@ -28,6 +28,8 @@ type Dialect struct {
 	Amend func(statement string) string
 	// Restated are the columns that an update would change unless it set them.
 	Restated []int
+	// Fixed names those that an update may not set, even to their own values.
+	Fixed []string
 }
 
 // Rows renders a batch.
@@ -39,7 +41,7 @@ func Rows(rows *sdk.Batch, opts sdk.RenderOptions, dialectOf func(*sdk.Shape) (*
 		}
 	}
 	for rows.Next() {
-		w := writing{Dialect: dialects[rows.Row().Shape], Row: rows.Row(), whole: opts.WholeRow}
+		w := writing{Dialect: dialects[rows.Row().Shape], Row: rows.Row(), RenderOptions: opts}
 		if statements = append(statements, w.statement()); w.err != nil {
 			return nil, fmt.Errorf("row %s of %s: %w", w.KeyString(), w.Shape.Table, w.err)
 		}
@@ -53,8 +55,8 @@ func Rows(rows *sdk.Batch, opts sdk.RenderOptions, dialectOf func(*sdk.Shape) (*
 type writing struct {
 	*Dialect
 	*sdk.Row
-	whole bool
-	err   error
+	sdk.RenderOptions
+	err error
 }
 
 func (w *writing) name(at int) string { return w.Quote(w.Shape.Columns[at].Name) }
@@ -81,7 +83,7 @@ func (w *writing) statement() string {
 		}
 		if w.Op == sdk.Insert {
 			names, values = append(names, w.name(i)), append(values, w.literal(i, cell))
-		} else if cell.Kind != w.Before[i].Kind || !bytes.Equal(cell.Data, w.Before[i].Data) || slices.Contains(w.Restated, i) {
+		} else if w.SetAll && !slices.Contains(w.Fixed, w.Shape.Columns[i].Name) || cell.Kind != w.Before[i].Kind || !bytes.Equal(cell.Data, w.Before[i].Data) || slices.Contains(w.Restated, i) {
 			sets = append(sets, w.name(i)+"="+w.literal(i, cell))
 		}
 	}
@@ -101,7 +103,7 @@ func (w *writing) where() string {
 	var conditions []string
 	for i, cell := range w.Before {
 		switch {
-		case !cell.Kind.Given() || keyed && !w.whole && !slices.Contains(w.Shape.Key, i):
+		case !cell.Kind.Given() || keyed && !w.WholeRow && !slices.Contains(w.Shape.Key, i):
 		case cell.Kind == sdk.Null:
 			conditions = append(conditions, w.name(i)+" IS NULL")
 		case keyed && slices.Contains(w.Shape.Key, i) && w.Shape.Columns[i].Type != sdk.TypeFloat:
