@@ -9,9 +9,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/term"
+
 	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/policy"
+	"github.com/caisson-dts/caisson/host/internal/shard"
 	"github.com/caisson-dts/caisson/host/internal/supervisor"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/host/internal/watch"
@@ -24,6 +27,11 @@ type Host struct {
 	Plugins []Plugin
 	// Stdout takes the log, and the check results of a task that asks for them there.
 	Stdout io.Writer
+	// JSONLog makes each line of the log a JSON object. Otherwise, if Stdout is a terminal, progress
+	// is drawn below the log.
+	JSONLog bool
+	// Shard makes each task one of several processes that share its rows.
+	Shard Shard
 	// CacheDir keeps compiled plugins. It defaults to $CAISSON_CACHE_DIR, else to "caisson" in
 	// the user's cache folder.
 	CacheDir string
@@ -38,6 +46,12 @@ type Host struct {
 	// Policy, if set, is all that tasks are granted. They are then Supervised, and their paths start
 	// at the policy's folder.
 	Policy *Policy
+}
+
+// Shard is a process's place among those that share a row copy or a row check. The zero Shard does it all.
+type Shard struct {
+	// Index is from 0 to Count-1.
+	Index, Count int
 }
 
 // Plugin is a plugin that comes with the program.
@@ -88,8 +102,10 @@ type request struct {
 	CacheDir  string
 	InProcess bool
 	// Try is the number of rows to show, in place of running the task.
-	Try    int
-	Action Action
+	Try               int
+	Action            Action
+	Shard             Shard
+	JSONLog, Terminal bool
 	// Env has the variables that Policy grants.
 	Policy *policy.Policy
 	Env    map[string]string
@@ -107,6 +123,10 @@ const (
 	CutOver
 	// InstallDDLTrigger has the source record its DDL in the task's ddl_meta_tb.
 	InstallDDLTrigger
+	// ShowPlan prints the plugins, grants, tables and routes of a task, and writes nothing.
+	ShowPlan
+	// ShowStatus prints the task's saved progress, or the verdict of its shards.
+	ShowStatus
 )
 
 // RunFile is [Host.Run] for the task in a .toml or .ini file.
@@ -148,6 +168,15 @@ func (h *Host) startFile(ctx context.Context, req request) (_ Result, err error)
 // start takes the error of reading the task, as a tenant's run is recorded even then.
 func (h *Host) start(ctx context.Context, req request, unread error) (result Result, err error) {
 	req.CacheDir, req.InProcess = cmp.Or(h.CacheDir, defaultCacheDir()), h.InProcess
+	req.Shard, req.JSONLog, req.Terminal = h.Shard, h.JSONLog, !h.JSONLog && h.Policy == nil && isTerminal(h.Stdout)
+	if s := h.Shard; s != (Shard{}) && (s.Index < 0 || s.Index >= s.Count || s.Count > shard.Most) {
+		return result, sdk.Errorf(sdk.CodeConfig, "there is no shard %d/%d: there are at most %d, and they count from 0, so that 0/3 to 2/3 make three", s.Index, s.Count, shard.Most)
+	}
+	defer func() {
+		if err != nil && h.JSONLog {
+			logging.NewJSON(cmp.Or(h.Stdout, io.Discard), "error").Error(err.Error(), "exit_code", ExitCode(result, err))
+		}
+	}()
 	if h.Policy != nil {
 		return h.runTenant(ctx, req, unread)
 	}
@@ -169,6 +198,11 @@ func (h *Host) start(ctx context.Context, req request, unread error) (result Res
 		result, err = h.run(ctx, t, req, runner{board: board, stdout: stdout, interruptible: true})
 	}
 	return result, classify(err)
+}
+
+func isTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
 // supervised returns the limits that only a supervisor can enforce.

@@ -54,6 +54,10 @@ func admit(req request, board *watch.Board) (*task.Task, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t.Metrics.Address != "" {
+		board.Note(watch.Denial, "listening on "+t.Metrics.Address)
+		return nil, sdk.Errorf(sdk.CodePermission, "%s: [metrics]: a policy grants no port to listen on; remove the section", t.File)
+	}
 	board.Ask(supervised(t.Limits))
 	for _, path := range t.Paths() {
 		err = cmp.Or(err, folder.Check(path))
@@ -65,13 +69,7 @@ func admit(req request, board *watch.Board) (*task.Task, error) {
 // tenant's code is read.
 func seal(ctx context.Context, s *session.Session, req request) error {
 	t, board := s.Task, s.Loader.Board
-	wanted := slices.Concat([]string{t.Source.Plugin, t.Target.Plugin, t.Resume.Endpoint.Plugin}, t.Transforms, t.Checkers)
-	if t.Check.Rows {
-		wanted = append(wanted, "rowcheck")
-	}
-	if t.Check.Structures {
-		wanted = append(wanted, "structcheck")
-	}
+	wanted := slices.Concat([]string{t.Source.Plugin, t.Target.Plugin, t.Resume.Endpoint.Plugin}, t.Transforms, t.AllCheckers())
 	if err := s.Loader.SealCache(ctx, wanted...); err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func (f *follower) takeAccess(st *loggedStatement, kind string) {
 	if at := slices.IndexFunc(shown, func(t token) bool { return t.isOneOf("IDENTIFIED", "=", "ADD", "MODIFY") }); at >= 0 {
 		shown = append(slices.Clone(shown[:at]), token{text: "...", spaced: true})
 	}
-	event := sdk.Event{Kind: kind, Harmless: true, Text: strings.ToValidUTF8(shown.String(), "?")}
+	event := sdk.Event{Kind: kind, Text: strings.ToValidUTF8(shown.String(), "?")}
 	if !st.doubtful && !st.words.mentions("CURRENT_USER", "CURRENT_ROLE") && st.words.find("USER", "(") < 0 {
 		event.SQL = st.routeGrant(f.routes).String()
 	}

@@ -144,6 +144,7 @@ func (a *app) runAdhoc(ctx context.Context, t *adhoc, action host.Action) error 
 	t.set("runtime", "log_dir", t.logDir)
 	t.set("processor", "lua_code_file", t.script)
 	t.set("checker_output", "output_revise_sql", true)
+	t.set("checker_output", "output_html", true)
 	if len(t.kinds) > 0 {
 		t.set("checker", "ignore_kinds", t.kinds)
 	}

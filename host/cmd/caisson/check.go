@@ -18,8 +18,8 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Compare the structures and rows of two databases",
 		Long: `Compare the structures and rows of two databases, and change nothing.
 
-It takes every schema of a PostgreSQL database, or the MySQL database in --from. Findings and
-the SQL that repairs them go to logs/check. It exits 3 if there are differences.`,
+It takes every schema of a PostgreSQL database, or the MySQL database in --from. Findings, the
+SQL that repairs them and report.html go to logs/check. It exits 3 if there are differences.`,
 		Example: `  caisson check --from postgres://app@old/shop --to postgres://app@new/shop
   caisson check --from mysql://app@old/shop --to mysql://app@new/store --structure-only --ignore-kind trigger
   caisson check --from mysql://app@old/shop --to postgres://app@new/shop --rows-only --lua mask.lua`,

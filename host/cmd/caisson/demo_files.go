@@ -83,7 +83,7 @@ func demoTexts() map[string]string {
 		"rows.toml": demoTask("Copies the rows through a script.", "snapshot", "write",
 			"\n[processor]\nlua_code_file = \"caisson-demo/mask.lua\"\n"),
 		"check.toml": demoTask("Compares the structures, and exits 3 if they differ.", "struct", "check",
-			"\n[checker_output]\ncheck_log_dir = \"caisson-demo/logs/check\"\noutput_revise_sql = true\n"),
+			"\n[checker_output]\ncheck_log_dir = \"caisson-demo/logs/check\"\noutput_revise_sql = true\noutput_html = true\n"),
 	}
 }
 

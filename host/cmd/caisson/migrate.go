@@ -105,6 +105,18 @@ that is still running does the work and exits; otherwise give the flags that it 
 	}, host.CutOver)
 }
 
+func (a *app) statusCommand() *cobra.Command {
+	return a.fileOrFlags(&cobra.Command{
+		Use:   "status [FILE | --from URL --to URL]",
+		Short: "Show a task's saved position, or the verdict of its shards",
+		Long: `Show a task's saved position. It needs no source, and does not disturb a run.
+
+For a task in shards it exits 1 while one is missing. For a check it then gives the verdict: 0 if
+all is consistent, and 3 if not.`,
+		Example: "  caisson status sync.toml\n  caisson status --from postgres://app@old/shop --to postgres://app@new/shop",
+	}, host.ShowStatus)
+}
+
 func (a *app) triggerCommand() *cobra.Command {
 	return a.fileOrFlags(&cobra.Command{
 		Use:     "install-ddl-trigger [FILE | --from URL --to URL --ddl-table NAME]",

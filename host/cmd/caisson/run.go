@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -55,11 +56,33 @@ Exit codes: 0 done or consistent, 1 failed, 2 bad usage or task file, 3 differen
 	flags.BoolVar(&showVersion, "versions", false, "")
 	flags.Lookup("versions").Hidden = true
 	root.PersistentFlags().BoolVar(&a.host.InProcess, "in-process", false, "run the bundled plugins with no sandbox, to debug or measure")
-	root.AddCommand(a.runCommand(), a.checkCommand(), a.reviseCommand(), a.tryCommand(), a.migrateCommand(), a.cutoverCommand(), a.triggerCommand(), a.demoCommand(), a.pluginCommand(), &cobra.Command{
+	root.PersistentFlags().Var(logFormat{&a.host.JSONLog}, "log-format", "write the log as text, or as a JSON object on each line")
+	_ = root.RegisterFlagCompletionFunc("log-format", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	root.AddCommand(a.initCommand(), a.planCommand(), a.statusCommand(), a.runCommand(), a.checkCommand(), a.reviseCommand(), a.tryCommand(), a.migrateCommand(), a.cutoverCommand(), a.triggerCommand(), a.demoCommand(), a.pluginCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Example: "  caisson version", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return printVersion(command) },
 	})
+	completeHelp(root)
 	return root
+}
+
+// completeHelp gives cobra's own commands examples, and has the shell offer task files where one is taken.
+func completeHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch {
+		case command.Name() == "help":
+			command.Example = "  caisson help migrate"
+		case command.Name() == "completion":
+			command.Example = "  source <(caisson completion bash)"
+			for _, shell := range command.Commands() {
+				shell.Example = "  caisson completion " + shell.Name() + " > caisson." + shell.Name()
+			}
+		case strings.Contains(command.Use, "FILE"):
+			command.ValidArgsFunction = cobra.FixedCompletions([]string{"toml", "ini"}, cobra.ShellCompDirectiveFilterFileExt)
+		}
+	}
 }
 
 func printVersion(command *cobra.Command) error {
@@ -72,7 +95,7 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "run FILE",
 		Short:   "Run a task file, .toml or .ini",
-		Example: "  caisson run copy.toml\n  caisson run task_config.ini\n  caisson run --policy acme.toml /srv/tenants/acme/task.toml",
+		Example: "  caisson run copy.toml\n  caisson run task_config.ini\n  caisson run --policy acme.toml /srv/tenants/acme/task.toml\n  caisson run --shard 0/4 check.toml",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.runs(func(ctx context.Context, args []string) (err error) {
 			a.announceMode()
@@ -82,6 +105,27 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	a.takePolicy(command)
 	command.Flags().BoolVar(&init, "init", false, "forget the task's saved progress first")
+	command.Flags().Var(shardFlag{&a.host.Shard}, "shard", "be one of N processes that share a row copy or a row check; I counts from 0")
+	return command
+}
+
+func (a *app) planCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "plan FILE",
+		Short: "Validate a task file, and show its plugins, grants, tables and routes",
+		Long: `Validate a task file, and show its plugins, grants, tables and routes.
+
+It connects to both databases and writes nothing. It exits 1 if the target lacks a table or a
+column that the task needs.`,
+		Example: "  caisson plan task.toml",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.runs(func(ctx context.Context, args []string) error {
+			a.announceMode()
+			_, err := a.host.RunFile(ctx, args[0], host.ShowPlan)
+			return err
+		}),
+	}
+	a.takePolicy(command)
 	return command
 }
 

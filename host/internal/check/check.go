@@ -3,13 +3,14 @@ package check
 
 import (
 	"context"
-	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/caisson-dts/caisson/host/internal/checklog"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/rowcheck"
 	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/shard"
 	"github.com/caisson-dts/caisson/host/internal/structure"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
@@ -17,66 +18,61 @@ import (
 
 // Run reports whether anything differs. It is an error if something could not be compared.
 func Run(ctx context.Context, s *session.Session) (differs bool, err error) {
-	cfg, summary := s.Task.Check, checklog.NewSummary()
+	summary := checklog.NewSummary()
+	if err := compare(ctx, s, summary, nil); err != nil {
+		return false, err
+	}
+	announce(s, summary)
+	return summary.Differs(), Unread(summary)
+}
+
+// compare fills in the summary, and writes the logs. round may be nil.
+func compare(ctx context.Context, s *session.Session, summary *checklog.Summary, round *shard.Round) error {
+	cfg := s.Task.Check
 	var reviewed *rowcheck.Result
 	var failure error
 	if s.Task.Job == task.Review {
 		// The logs that it reads may be those that it replaces, so they stay until it has a result.
 		if reviewed, failure = rowcheck.Review(ctx, s); failure != nil && sameFolder(cfg.InputDir, cfg.Dir) {
-			return false, failure
+			return failure
 		}
 		defer reviewed.Close()
+		summary.Reviewed = cfg.InputDir
 	}
 	logs, err := checklog.Open(cfg, s.Stdout)
 	if err != nil {
-		return false, err
+		return err
 	}
 	if cfg.Structures {
-		failure = structure.Check(ctx, s, logs, summary)
+		if failure = structure.Check(ctx, s, logs, summary); cfg.Rows {
+			summary.Structures = new(summary.Counts)
+		}
 	}
-	structures := summary.Counts
 	switch {
 	case failure != nil:
 	case reviewed != nil:
 		failure = reviewed.Report(ctx, logs, summary)
 	case cfg.Rows:
-		failure = rowcheck.Check(ctx, s, logs, summary)
+		failure = rowcheck.Check(ctx, s, round, logs, summary)
 	}
-	if cfg.Structures && cfg.Rows {
-		summary.Structures = &structures
-	}
-	if err := logs.Finish(summary, failure); err != nil {
-		return false, err
-	}
-	announce(s, summary, structures)
-	if structures.Skip > 0 {
-		err = sdk.Errorf(sdk.CodeUnsupported, "%s could not be compared: %s; compare them by hand, and then name their kinds in [checker] ignore_kinds (--ignore-kind)",
-			logging.Count(structures.Skip, "object"), logging.Brief(summary.Skipped))
-	}
-	return summary.Differs(), err
+	return logs.Finish(summary, failure)
 }
 
-func announce(s *session.Session, summary *checklog.Summary, structures checklog.Counts) {
-	cfg := s.Task.Check
-	verdict := func(c checklog.Counts) string {
-		if c.Differs() {
-			return "NOT consistent"
-		} else if c.Skip > 0 {
-			return "NOT fully compared"
-		}
-		return "consistent"
+// Unread is the error for objects that could not be compared, or nil.
+func Unread(summary *checklog.Summary) error {
+	if summary.Skip == 0 {
+		return nil
 	}
-	if c := structures; cfg.Structures {
-		s.Log.Info(fmt.Sprintf("structures are %s: %d checked, %d missing, %d different, %d skipped; logs are in %s", verdict(c), c.Checked, c.Miss, c.Diff, c.Skip, cfg.Dir))
+	return sdk.Errorf(sdk.CodeUnsupported, "%s could not be compared: %s; compare them by hand, and then name their kinds in [checker] ignore_kinds (--ignore-kind)",
+		logging.Count(summary.Skip, "object"), logging.Brief(summary.Skipped))
+}
+
+func announce(s *session.Session, summary *checklog.Summary) {
+	for _, verdict := range summary.Verdicts() {
+		s.Log.Info(verdict + "; logs are in " + s.Task.Check.Dir)
 	}
-	what := "rows are"
-	if summary.Sample > 0 {
-		what = fmt.Sprintf("a sample of %d%% of the rows is", summary.Sample)
-	} else if s.Task.Job == task.Review {
-		what = "the rows in " + cfg.InputDir + " are"
-	}
-	if c := summary.Less(structures); cfg.Rows {
-		s.Log.Info(fmt.Sprintf("%s %s: %d checked, %d missing, %d different, %d only in the target; logs are in %s", what, verdict(c), c.Checked, c.Miss, c.Diff, c.Extra, cfg.Dir))
+	if s.Task.Check.Report {
+		s.Log.Info("the report is " + filepath.Join(s.Task.Check.Dir, checklog.ReportFile))
 	}
 }
 

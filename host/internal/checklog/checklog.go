@@ -28,6 +28,8 @@ type Logs struct {
 	findings, overflow map[Kind]*file
 	// settings counts those in sql.log, and in review.sql.
 	settings map[bool]int
+	// included are the folders of shards whose findings the report shows.
+	included []string
 	err      error
 }
 
@@ -43,8 +45,8 @@ const (
 
 var kinds = []Kind{Miss, Diff, Extra}
 
-// SummaryFile is written last.
-const SummaryFile = "summary.log"
+// SummaryFile is written after the other logs, and ReportFile from them all.
+const SummaryFile, ReportFile = "summary.log", "report.html"
 
 // maxShown bounds a finding or a statement on stdout.
 const maxShown = 1_000_000
@@ -81,7 +83,7 @@ func Open(cfg task.Check, stdout io.Writer) (*Logs, error) {
 	if err := folder.MkdirAll(cfg.Dir); err != nil {
 		return nil, l.explain(err)
 	}
-	for _, f := range l.files() {
+	for _, f := range append(l.files(), &file{name: ReportFile}) {
 		if err := folder.Remove(filepath.Join(cfg.Dir, f.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, l.explain(err)
 		}
@@ -192,7 +194,7 @@ func (l *Logs) closeFiles() {
 	}
 }
 
-// Finish completes the summary and writes it last. failure is why the check did not finish, if so.
+// Finish completes the summary, and writes it and the report. failure is why the check did not finish, if so.
 func (l *Logs) Finish(s *Summary, failure error) error {
 	l.closeFiles()
 	logErr := l.err
@@ -202,7 +204,7 @@ func (l *Logs) Finish(s *Summary, failure error) error {
 	if failure == nil {
 		failure = logErr
 	}
-	s.SQL, s.Review = l.sql.offered-l.settings[false], l.review.offered-l.settings[true]
+	s.SQL, s.Review = s.SQL+l.sql.offered-l.settings[false], s.Review+l.review.offered-l.settings[true]
 	for _, f := range l.files() {
 		if f.offered > f.stored {
 			s.Truncated = append(s.Truncated, f.name)
@@ -210,7 +212,10 @@ func (l *Logs) Finish(s *Summary, failure error) error {
 	}
 	s.finish(failure)
 	l.writeJSON(&l.summary, s)
-	if l.closeFiles(); failure == nil && l.err != nil {
+	if l.closeFiles(); l.cfg.Report && l.err == nil {
+		l.err = l.writeReport(s)
+	}
+	if failure == nil && l.err != nil {
 		return l.explain(l.err)
 	}
 	return failure

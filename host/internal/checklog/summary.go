@@ -2,6 +2,7 @@ package checklog
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -44,8 +45,7 @@ func (c *Counts) add(more Counts) {
 	c.Extra += more.Extra
 }
 
-// Less returns the counts without some of them.
-func (c Counts) Less(part Counts) Counts {
+func (c Counts) less(part Counts) Counts {
 	return Counts{Checked: c.Checked - part.Checked, Miss: c.Miss - part.Miss, Diff: c.Diff - part.Diff, Extra: c.Extra - part.Extra, Skip: c.Skip - part.Skip}
 }
 
@@ -54,6 +54,25 @@ func (c Counts) Findings() int64 { return c.Miss + c.Diff + *cmp.Or(c.ShownExtra
 
 // Differs reports whether anything was found.
 func (c Counts) Differs() bool { return c.Findings() > 0 }
+
+func (c Counts) String() string {
+	return fmt.Sprintf("%d checked, %d missing, %d different, %d only in the target", c.Checked, c.Miss, c.Diff, c.Extra)
+}
+
+func (c Counts) verdict() string {
+	if c.Differs() {
+		return "NOT consistent"
+	} else if c.Skip > 0 {
+		return "NOT fully compared"
+	}
+	return "consistent"
+}
+
+// read returns counts that came from a summary's JSON as they were.
+func (c Counts) read() Counts {
+	c.Extra, c.ShownExtra = *cmp.Or(c.ShownExtra, &c.Extra), nil
+	return c
+}
 
 // TableCounts is one entry of [Summary.Tables].
 type TableCounts struct {
@@ -78,9 +97,16 @@ type Summary struct {
 	// Skipped has the keys of what could not be compared.
 	Skipped []string `json:"skipped,omitempty"`
 	// Truncated names the files that a cap has cut.
-	Truncated []string       `json:"truncated,omitempty"`
-	Error     string         `json:"error,omitempty"`
-	Tables    []*TableCounts `json:"tables,omitempty"`
+	Truncated []string `json:"truncated,omitempty"`
+	// Shard is set, as "0/4", in the summary of one shard's part, which is never consistent by itself.
+	Shard string `json:"shard,omitempty"`
+	// FinishedShards and MissingShards are set in the summary of all.
+	FinishedShards int   `json:"finished_shards,omitempty"`
+	MissingShards  []int `json:"missing_shards,omitempty"`
+	// Reviewed is the folder whose rows a review compared.
+	Reviewed string         `json:"-"`
+	Error    string         `json:"error,omitempty"`
+	Tables   []*TableCounts `json:"tables,omitempty"`
 
 	byTable map[sdk.TableName]*TableCounts
 }
@@ -108,6 +134,44 @@ func (s *Summary) Add(at *Location, counts Counts) {
 	s.byTable[name].add(counts)
 }
 
+// Merge adds the summary of one shard.
+func (s *Summary) Merge(part *Summary) {
+	rest := part.read()
+	for _, t := range part.Tables {
+		s.Add(&t.Location, t.read())
+		rest = rest.less(t.read())
+	}
+	s.Add(nil, rest)
+	s.CountRows(part.Sample, part.ShapedBy)
+	s.SQL, s.Review, s.FinishedShards = s.SQL+part.SQL, s.Review+part.Review, s.FinishedShards+1
+	s.Structures, s.Skipped = cmp.Or(s.Structures, part.Structures), append(s.Skipped, part.Skipped...)
+	start, _ := time.Parse(time.RFC3339, part.Start)
+	if earliest, _ := time.Parse(time.RFC3339, s.Start); start.Before(earliest) {
+		s.Start = part.Start
+	}
+}
+
+// Verdicts words the result of a whole check: for its structures, then for its rows.
+func (s *Summary) Verdicts() (lines []string) {
+	structures, rows := s.Structures, s.ShownExtra != nil
+	if !rows {
+		structures = &s.Counts
+	}
+	if c := structures; c != nil {
+		lines = append(lines, fmt.Sprintf("structures are %s: %d checked, %d missing, %d different, %d skipped", c.verdict(), c.Checked, c.Miss, c.Diff, c.Skip))
+	}
+	what := "rows are"
+	if s.Sample > 0 {
+		what = fmt.Sprintf("a sample of %d%% of the rows is", s.Sample)
+	} else if s.Reviewed != "" {
+		what = "the rows in " + s.Reviewed + " are"
+	}
+	if c := s.less(*cmp.Or(structures, new(Counts))); rows {
+		lines = append(lines, fmt.Sprintf("%s %s: %s", what, c.verdict(), c))
+	}
+	return lines
+}
+
 func (s *Summary) finish(failure error) {
 	s.End = time.Now().Format(time.RFC3339)
 	if failure != nil {
@@ -116,7 +180,7 @@ func (s *Summary) finish(failure error) {
 	for i, key := range s.Skipped {
 		s.Skipped[i] = logging.Cut(key)
 	}
-	s.Consistent = failure == nil && !s.Differs() && s.Skip == 0
+	s.Consistent = failure == nil && !s.Differs() && s.Skip == 0 && s.Shard == "" && s.MissingShards == nil
 	for _, name := range slices.SortedFunc(maps.Keys(s.byTable), selection.Compare) {
 		t := s.byTable[name]
 		if s.Tables = append(s.Tables, t); s.ShownExtra != nil {

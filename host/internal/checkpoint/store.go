@@ -78,12 +78,7 @@ func (s *Store) Connect(ctx context.Context, target *session.End) (err error) {
 	case task.ResumeFromTarget:
 		s.keeper = s.guard
 	case task.ResumeFromDB:
-		e := s.Task.Resume.Endpoint
-		p, err := s.Loader.Load(ctx, e.Plugin, sdk.RoleState)
-		if err != nil {
-			return err
-		}
-		if s.elsewhere, err = p.Bind(ctx, plugin.Use{Label: "resumer " + e.Display, Endpoint: &e, Writable: true}); err != nil {
+		if s.elsewhere, err = s.Keeper(ctx); err != nil {
 			return err
 		}
 		s.keeper, err = s.elsewhere.Open(ctx)
@@ -91,6 +86,25 @@ func (s *Store) Connect(ctx context.Context, target *session.End) (err error) {
 	default:
 	}
 	return nil
+}
+
+// Inspect returns what a task has saved, with no lock and no source. For one that does not resume,
+// that is what its last run logged.
+func Inspect(ctx context.Context, of *session.Session) (s *Store, err error) {
+	s = New(of)
+	defer s.Disconnect()
+	if kind := s.Task.Resume.Type; kind == task.ResumeNever || kind == task.ResumeFromLog {
+		entries, err := readLogs(s.Task)
+		s.remember(entries)
+		return s, err
+	}
+	if s.elsewhere, err = s.Keeper(ctx); err != nil {
+		return nil, err
+	}
+	if s.keeper, err = s.elsewhere.Open(ctx); err != nil {
+		return nil, err
+	}
+	return s, s.Load(ctx)
 }
 
 // Disconnect closes the connections, and so gives up the lock.

@@ -177,6 +177,25 @@ func Remove(path string) error {
 	return err
 }
 
+// Stat is [os.Stat].
+func Stat(path string) (fs.FileInfo, error) {
+	if jail == nil {
+		return os.Stat(path)
+	}
+	return inside(jail, path, jail.Stat)
+}
+
+// Rename is [os.Rename], for two names in one folder.
+func Rename(path, to string) error {
+	if jail == nil {
+		return os.Rename(path, to)
+	}
+	_, err := inside(jail, path, func(name string) (struct{}, error) {
+		return struct{}{}, jail.Rename(name, filepath.Join(filepath.Dir(name), filepath.Base(to)))
+	})
+	return err
+}
+
 // Nameless returns a temporary file that goes when it is closed.
 func Nameless() (*File, error) {
 	name, open := "caisson-"+rand.Text(), os.OpenFile

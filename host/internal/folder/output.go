@@ -36,6 +36,9 @@ func (f *File) ReadAt(p []byte, at int64) (int, error) { return f.file.ReadAt(p,
 // Stat is [os.File.Stat].
 func (f *File) Stat() (fs.FileInfo, error) { return f.file.Stat() }
 
+// Truncate is [os.File.Truncate], to no more than the file has.
+func (f *File) Truncate(size int64) error { return f.file.Truncate(size) }
+
 // Sync is [os.File.Sync].
 func (f *File) Sync() error { return f.file.Sync() }
 

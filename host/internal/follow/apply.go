@@ -11,6 +11,7 @@ import (
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/sqltext"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/host/internal/transform"
 	"github.com/caisson-dts/caisson/sdk"
@@ -22,11 +23,19 @@ const idleSave = time.Second
 // applier is the one connection that writes.
 type applier struct {
 	*follower
-	target    *plugin.Instance
-	throttle  *session.Throttle
-	converter *convert.Converter
-	out       sdk.BatchWriter
-	routed    map[*sdk.Shape]*sdk.Shape
+	sink sink
+	// The sink may be one of these two.
+	target  *plugin.Instance
+	text    *sqltext.Writer
+	origins origins
+	// origin is that of the rows in out.
+	origin      string
+	transformed []byte
+	batch       sdk.Batch
+	throttle    *session.Throttle
+	converter   *convert.Converter
+	out         sdk.BatchWriter
+	routed      map[*sdk.Shape]*sdk.Shape
 	// stateless is set for a target without the role state. It commits each batch, and empties no table.
 	stateless bool
 	// holding is set while the target has a transaction open.
@@ -41,11 +50,11 @@ type applier struct {
 
 func (f *follower) apply(ctx context.Context, filled <-chan *load, free chan<- *load) (err error) {
 	a := &applier{follower: f, throttle: session.NewThrottle(f.Task.Target), converter: convert.New(f.Task, f.Ends), routed: map[*sdk.Shape]*sdk.Shape{}}
-	a.stateless = !f.Ends.Target.Has(sdk.RoleState)
-	if a.target, err = f.Ends.Target.Take(ctx); err != nil {
+	a.origins.Marker = f.Task.Marker
+	if err := a.open(ctx); err != nil {
 		return err
 	}
-	defer func() { _ = a.target.Close() }() // which rolls back what is held
+	defer func() { _ = a.sink.Close() }() // which rolls back what is held
 	if err := f.Store.Enlist(ctx, a.target, 0); err != nil {
 		return err
 	}
@@ -56,6 +65,9 @@ func (f *follower) apply(ctx context.Context, filled <-chan *load, free chan<- *
 		case l := <-filled:
 			if err := a.applyLoad(ctx, l); err != nil {
 				return err
+			}
+			if !l.Open {
+				a.origins.marked = "" // the next transaction may have no row to say so
 			}
 			if !a.holding {
 				if err := a.Check.Tend(ctx); err != nil {
@@ -100,10 +112,7 @@ func (a *applier) applyLoad(ctx context.Context, l *load) error {
 	if err != nil {
 		return err
 	}
-	// After our own copy no insert should meet a row, and replacing one would hide that it did.
-	// But a stateless target is sent changes again after any failure.
-	replace := a.Task.Write.Replace && (a.Task.Job != task.Sync || a.Task.Write.ReplaceSet || a.stateless)
-	opts := sdk.WriteOptions{Replace: replace || a.replaying, SkipForeignKeys: a.Task.Write.DisableForeignKeyChecks}
+	opts := a.options()
 	var statements []sdk.Event
 	if len(l.Events) > 0 {
 		if count > 0 {
@@ -131,6 +140,13 @@ func (a *applier) applyLoad(ctx context.Context, l *load) error {
 		return nil
 	}
 	return a.commit(ctx, l, rows, count, opts)
+}
+
+func (a *applier) options() sdk.WriteOptions {
+	// After our own copy no insert should meet a row, and replacing one would hide that it did.
+	// But a stateless target is sent changes again after any failure.
+	replace := a.Task.Write.Replace && (a.Task.Job != task.Sync || a.Task.Write.ReplaceSet || a.stateless)
+	return sdk.WriteOptions{Replace: replace || a.replaying, SkipForeignKeys: a.Task.Write.DisableForeignKeyChecks}
 }
 
 func withHold(opts sdk.WriteOptions) sdk.WriteOptions {
@@ -174,7 +190,7 @@ func (a *applier) write(ctx context.Context, rows []byte, count int, opts sdk.Wr
 	var result sdk.WriteResult
 	rows, err := a.converter.Apply(ctx, rows, convert.Through(a.target))
 	if err == nil {
-		result, err = a.target.Write(ctx, rows, count, opts)
+		result, err = a.sink.Write(ctx, rows, count, opts)
 	}
 	if err != nil {
 		return fmt.Errorf("apply changes%s: %w", transform.Through(a.Task), err)
@@ -186,6 +202,7 @@ func (a *applier) write(ctx context.Context, rows []byte, count int, opts sdk.Wr
 	}
 	a.mu.Lock()
 	a.result.Rows += int64(count)
+	a.Progress.Applied.Add(int64(count))
 	a.mu.Unlock()
 	if err := a.Check.Wrote(ctx, rows, opts.Clear); err != nil || a.holding {
 		return err
@@ -193,7 +210,8 @@ func (a *applier) write(ctx context.Context, rows []byte, count int, opts sdk.Wr
 	return a.Check.Committed(ctx)
 }
 
-// prepare filters, routes and transforms the rows of a load.
+// prepare filters, routes and transforms the rows of a load. It returns those of the last origin,
+// and has written any before them.
 func (a *applier) prepare(ctx context.Context, l *load) (rows []byte, count int, err error) {
 	if l.batch.Len() == 0 {
 		return plugin.NoRows, 0, nil
@@ -212,9 +230,19 @@ func (a *applier) prepare(ctx context.Context, l *load) (rows []byte, count int,
 	a.out.Reset(0, 0)
 	for l.batch.Next() {
 		row := *l.batch.Row()
-		if !takes[row.Op] {
+		origin, take := a.origins.see(&row)
+		if !take || !takes[row.Op] {
 			continue
 		}
+		if origin != a.origin && a.out.Len() > 0 {
+			if rows, count, err = a.finish(ctx); err == nil {
+				err = a.write(ctx, rows, count, withHold(a.options()))
+			}
+			if a.out.Reset(0, 0); err != nil {
+				return nil, 0, err
+			}
+		}
+		a.setOrigin(origin)
 		row.Shape = a.routed[row.Shape]
 		if row.Marks&sdk.Replayed != 0 {
 			a.replaying = true
@@ -226,9 +254,20 @@ func (a *applier) prepare(ctx context.Context, l *load) (rows []byte, count int,
 		}
 		a.out.Add(&row)
 	}
+	return a.finish(ctx)
+}
+
+func (a *applier) setOrigin(origin string) {
+	if a.origin = origin; a.target != nil {
+		a.target.SetOrigin(origin)
+	}
+}
+
+// finish transforms the rows in out.
+func (a *applier) finish(ctx context.Context) (rows []byte, count int, err error) {
 	if rows, err = a.out.Finish(); err != nil || a.Chain == nil {
 		return rows, a.out.Len(), err
 	}
-	l.buf, err = a.Chain.Apply(ctx, append(l.buf[:0], rows...), &l.batch)
-	return l.buf, l.batch.Len(), err
+	a.transformed, err = a.Chain.Apply(ctx, append(a.transformed[:0], rows...), &a.batch)
+	return a.transformed, a.batch.Len(), err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caisson-dts/caisson/host/internal/filter"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
@@ -39,16 +40,26 @@ func (a *applier) concerns(name sdk.TableName) (chosen, followed bool) {
 
 // judge sorts events into tables to empty and statements to run, and stops at one that must not be passed over.
 func (a *applier) judge(events []sdk.Event) (empty []sdk.TableName, statements []sdk.Event, err error) {
+	origin, take := a.origins.current()
+	if !take {
+		return nil, nil, nil
+	}
+	a.setOrigin(origin)
 	for _, e := range events {
 		chosen, followed := a.concerns(e.Table)
 		if e.Table == (sdk.TableName{}) { // the connector could not tell
 			chosen, followed = true, true
 		}
-		asked := slices.Contains(a.Task.Changes.DDLs, e.Kind) || slices.Contains(a.Task.Changes.DDLs, strings.NewReplacer("schema", "database", "database", "schema").Replace(e.Kind))
-		runs := e.SQL != "" && !a.Task.Foreign() && a.Ends.Target.Has(sdk.RoleDDL)
+		access := slices.Contains(a.Task.Changes.DCLs, e.Kind)
+		asked := access || slices.Contains(a.Task.Changes.DDLs, e.Kind) || slices.Contains(a.Task.Changes.DDLs, strings.NewReplacer("schema", "database", "database", "schema").Replace(e.Kind))
+		runs := e.SQL != "" && !a.Task.Foreign() && a.target != nil && a.Ends.Target.Has(sdk.RoleDDL)
 		clears := e.Kind == "truncate_table" && !a.stateless
 		switch {
-		case !chosen:
+		case !chosen || slices.Contains(a.Task.OwnTables, filter.Table(e.Table)):
+		case a.target == nil:
+			if err := a.note(e); err != nil {
+				return nil, nil, err
+			}
 		// A transform may have sent the table's rows elsewhere, or put others into it.
 		case clears && (a.Chain == nil || asked):
 			if followed {
@@ -63,8 +74,11 @@ func (a *applier) judge(events []sdk.Event) (empty []sdk.TableName, statements [
 			a.altered, a.result.Events = true, append(a.result.Events, e)
 		case asked && runs:
 			statements = append(statements, e)
-		case e.Harmless || !followed || e.Kind == "create_table":
+		case !access && (e.Harmless || !followed || e.Kind == "create_table"):
 			a.Log.Info(fmt.Sprintf("not carried to the target: %.200s", e.Text))
+			if e.Kind == "create_table" && !CopiesNewTables(a.Task) {
+				a.altered, a.result.Events = true, append(a.result.Events, e)
+			}
 		default:
 			alternative := ""
 			if runs || clears {
@@ -76,7 +90,27 @@ func (a *applier) judge(events []sdk.Event) (empty []sdk.TableName, statements [
 	return empty, statements, nil
 }
 
+// CopiesNewTables reports whether a table that appears is copied before it is followed. In a two-way
+// sync each leg would copy it over the other's.
+func CopiesNewTables(t *task.Task) bool { return !t.NoTarget && t.Marker == nil }
+
+// note is what becomes of an event where there is no target.
+func (a *applier) note(e sdk.Event) error {
+	a.altered, a.result.Events = true, append(a.result.Events, e)
+	if a.text == nil {
+		return nil
+	}
+	if !e.Harmless && e.Kind != "create_table" {
+		a.Log.Warn("only a comment stands for this: " + describe(e))
+	}
+	a.holding = true // so that it is kept with the position
+	return a.text.Comment(describe(e))
+}
+
 func describe(e sdk.Event) string {
+	if e.Table == (sdk.TableName{}) {
+		return "the source ran " + e.Text
+	}
 	return "the source changed " + strings.TrimSuffix(e.Table.String(), ".") + ": " + e.Text
 }
 

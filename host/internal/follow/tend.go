@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/caisson-dts/caisson/host/internal/progress"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -60,8 +61,9 @@ func (f *follower) tend(ctx context.Context, over <-chan struct{}) (err error) {
 		}
 		behind, rows := lag.measure(head, f.applied, f.lastCommit), f.result.Rows
 		f.mu.Unlock()
-		if time.Since(shown) >= lagInterval && (rows != lag.rows || behind > 0 || time.Since(shown) >= time.Minute || !lag.shown) {
-			f.Log.Info(fmt.Sprintf("following: lag %s, %d changes applied", behind.Round(100*time.Millisecond), rows))
+		f.Progress.Follow(behind)
+		if time.Since(shown) >= lagInterval && !f.Progress.OnScreen && (rows != lag.rows || behind > 0 || time.Since(shown) >= time.Minute || !lag.shown) {
+			f.Log.Info(fmt.Sprintf("following: lag %s, %d changes applied", behind.Round(100*time.Millisecond), rows), "phase", progress.Following, "lag_seconds", behind.Seconds(), "changes", rows)
 			shown, lag.rows, lag.shown = time.Now(), rows, true
 		}
 	}

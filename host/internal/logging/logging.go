@@ -8,43 +8,50 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
-	"time"
 )
 
-// New returns a logger for a task's log_level. It prints the time, the level and the message.
+var levels = map[string]slog.Level{"error": slog.LevelError, "warn": slog.LevelWarn, "debug": slog.LevelDebug, "trace": slog.LevelDebug}
+
+// New returns a logger for a task's log_level. It prints the time, the level and the message, which
+// says all that a record's attributes do.
 func New(out io.Writer, level string) *slog.Logger {
-	least := map[string]slog.Level{"error": slog.LevelError, "warn": slog.LevelWarn, "debug": slog.LevelDebug, "trace": slog.LevelDebug}[level]
-	return slog.New(&handler{out: out, least: least, mu: new(sync.Mutex)})
+	return slog.New(&handler{out: out, least: levels[level]})
+}
+
+// NewJSON is [New] for programs. It prints an object with those three, and the attributes.
+func NewJSON(out io.Writer, level string) *slog.Logger {
+	return slog.New(slog.NewJSONHandler(jsonLines{out}, &slog.HandlerOptions{Level: levels[level], ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == slog.MessageKey {
+			a.Value = slog.StringValue(Cut(a.Value.String()))
+		}
+		return a
+	}}))
+}
+
+// jsonLines escapes the controls that JSON allows. It is given one line at a time.
+type jsonLines struct{ out io.Writer }
+
+func (j jsonLines) Write(line []byte) (int, error) {
+	_, err := io.WriteString(j.out, JSONLine(strings.TrimSuffix(string(line), "\n"))+"\n")
+	return len(line), err
 }
 
 type handler struct {
 	out   io.Writer
 	least slog.Level
-	attrs string
-	mu    *sync.Mutex
+	mu    sync.Mutex
 }
 
 func (h *handler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.least }
 
 func (h *handler) Handle(_ context.Context, r slog.Record) error {
-	text := r.Message + h.attrs
-	r.Attrs(func(a slog.Attr) bool {
-		text += " " + a.String()
-		return true
-	})
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	_, err := fmt.Fprintf(h.out, "%s %-5s %s\n", r.Time.Format("15:04:05.000"), r.Level, OneLine(text))
+	_, err := fmt.Fprintf(h.out, "%s %-5s %s\n", r.Time.Format("15:04:05.000"), r.Level, OneLine(r.Message))
 	return err
 }
 
-func (h *handler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	with := *h
-	for _, a := range attrs {
-		with.attrs += " " + a.String()
-	}
-	return &with
-}
+func (h *handler) WithAttrs([]slog.Attr) slog.Handler { return h }
 
 func (h *handler) WithGroup(string) slog.Handler { return h }
 
@@ -63,23 +70,4 @@ func Brief(items []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 	}
 	return strings.Join(items, ", ")
-}
-
-// Every calls show now and then, until stop is called.
-func Every(interval time.Duration, show func()) (stop func()) {
-	ticker, done := time.NewTicker(interval), make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-done:
-				return
-			case <-ticker.C:
-				show()
-			}
-		}
-	}()
-	return func() {
-		ticker.Stop()
-		close(done)
-	}
 }

@@ -13,10 +13,11 @@ import (
 	"github.com/caisson-dts/caisson/host/internal/check"
 	"github.com/caisson-dts/caisson/host/internal/checkpoint"
 	"github.com/caisson-dts/caisson/host/internal/logging"
+	"github.com/caisson-dts/caisson/host/internal/progress"
 	"github.com/caisson-dts/caisson/host/internal/rowcheck"
 	"github.com/caisson-dts/caisson/host/internal/session"
-	"github.com/caisson-dts/caisson/host/internal/snapshot"
-	"github.com/caisson-dts/caisson/host/internal/structure"
+	"github.com/caisson-dts/caisson/host/internal/shard"
+	"github.com/caisson-dts/caisson/host/internal/sqltext"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/host/internal/transform"
 	"github.com/caisson-dts/caisson/sdk"
@@ -31,6 +32,7 @@ const (
 	noteCutover    = "cutover"
 	noteAfresh     = "afresh" // an earlier run's rows may be in the target
 	noteFollowed   = "followed"
+	noteRound      = "round" // that of the shards
 )
 
 // giveUpAfter is how long a server may stay away.
@@ -42,6 +44,8 @@ type Options struct {
 	Init bool
 	// Cutover ends a migration that follows changes.
 	Cutover bool
+	// Round is nil unless this is one of several shards.
+	Round *shard.Round
 }
 
 type run struct {
@@ -120,6 +124,7 @@ func (r *run) repeat(ctx context.Context) (rows int64, err error) {
 			return r.rows, err
 		default:
 			r.store.Disconnect()
+			r.Progress.Begin(progress.Reconnecting, nil)
 			if r.connected = false; time.Since(r.progressed) < pause {
 				pause = 0
 			}
@@ -138,9 +143,9 @@ func (r *run) mayRetry(ctx context.Context, err error) bool {
 }
 
 func (r *run) needs() session.Needs {
-	needs := session.Needs{Source: []sdk.Role{sdk.RoleReadRows}}
-	if r.Task.Job != task.RowDiscard {
-		needs.Target, needs.Writes = []sdk.Role{sdk.RoleWriteRows}, true
+	needs := session.Needs{Source: []sdk.Role{sdk.RoleReadRows}, Target: []sdk.Role{sdk.RoleWriteRows}, Writes: true}
+	if r.Task.Changes.AsSQL {
+		needs.Source = append(needs.Source, sdk.RoleRenderRows)
 	}
 	if r.Task.Job.Follows() {
 		needs.Source = append(needs.Source, sdk.RoleReadChanges)
@@ -200,6 +205,22 @@ func (r *run) claim(ctx context.Context, ends *session.Ends) error {
 			}
 		}
 	}
+	if r.Round != nil && r.store.Note(noteRound) != r.Round.ID {
+		if err := r.store.Reset(ctx); err != nil {
+			return err
+		}
+		if err := r.store.SetNote(ctx, noteRound, r.Round.ID); err != nil {
+			return err
+		}
+	}
+	if at, _ := r.store.Position(); !r.begun && r.Task.Changes.AsSQL {
+		if at.Text == "" {
+			if err := sqltext.SetAside(r.Session); err != nil {
+				return err
+			}
+		}
+		r.Log.Info("the statements go to " + sqltext.Path(r.Task))
+	}
 	if !r.begun {
 		r.progressed = time.Now()
 	}
@@ -236,115 +257,4 @@ func (r *run) transformsDigest() string {
 		return ""
 	}
 	return r.chains[0].Digest
-}
-
-// copyOnce is the job with no changes to follow.
-func (r *run) copyOnce(ctx context.Context, ends *session.Ends) error {
-	reads, err := ends.Reads()
-	if err != nil {
-		return err
-	}
-	if err := r.createForRows(ctx, ends); err != nil {
-		return err
-	}
-	if err := r.forgetEmptied(ctx, ends); err != nil {
-		return err
-	}
-	if err := r.adopt(ctx); err != nil {
-		return err
-	}
-	before, err := r.store.Tables()
-	if err != nil {
-		return err
-	}
-	if err := r.copyRows(ctx, ends, reads); err != nil {
-		return err
-	}
-	if len(before) > 0 && r.rows == 0 {
-		r.Log.Info("no row was left to copy; --init starts again")
-	}
-	if err := r.create(ctx, ends, structure.Everything); err != nil {
-		return err
-	}
-	if err := r.CarryCounters(ctx, ends); err != nil && sdk.AsError(err).Code == sdk.CodePermission {
-		r.Log.Warn(err.Error() + "; until it is moved, the target may hand out ids that are taken")
-	} else if err != nil {
-		return err
-	}
-	return r.store.Finish()
-}
-
-func (r *run) copyRows(ctx context.Context, ends *session.Ends, reads []sdk.Selection) error {
-	rows, err := snapshot.Copy(ctx, r.Session, snapshot.Job{
-		Ends: ends, Store: r.store, Chains: r.chains, Placed: r.Task.Job.Follows(), Followed: r.store.Note(noteFollowed) != "",
-		Afresh: r.store.Note(noteAfresh) != "" && !r.Task.Write.ReplaceSet, Bare: r.bare,
-	}, reads)
-	if r.rows += rows; rows > 0 {
-		r.progressed = time.Now()
-	}
-	return err
-}
-
-// forgetEmptied copies again a table that someone has emptied since it was finished.
-func (r *run) forgetEmptied(ctx context.Context, ends *session.Ends) error {
-	tables, err := r.store.Tables()
-	for name, t := range tables {
-		if !t.Finished() || !t.HadRows || ends.Target == nil {
-			continue
-		}
-		plan, planErr := ends.Target.PrepareWrite(ctx, sdk.PrepareRequest{Shape: sdk.Shape{Table: ends.Routes.Table(name)}})
-		if planErr == nil && plan.Empty {
-			r.Log.Info("table " + name.String() + " was copied before, but the target's is empty, so it starts again")
-			err = errors.Join(err, r.store.ForgetTable(ctx, name))
-		}
-	}
-	return err
-}
-
-// createForRows prechecks and makes the tables, if the task creates structures.
-func (r *run) createForRows(ctx context.Context, ends *session.Ends) error {
-	if !r.Task.Write.CreateStructures {
-		return nil
-	}
-	if err := r.precheck(ctx, ends); err != nil {
-		return err
-	}
-	part := structure.ForRows
-	if r.keysCanWait(ends) {
-		part = structure.Bare
-	}
-	created, err := structure.Copy(ctx, r.Session, ends, part, r.store.Note(noteStructure) != "")
-	if r.bare = nil; part == structure.Bare {
-		r.bare = created
-	}
-	for _, name := range created {
-		err = errors.Join(err, r.store.ForgetTable(ctx, name))
-	}
-	if err != nil {
-		return err
-	}
-	return r.store.SetNote(ctx, noteStructure, "begun")
-}
-
-// keysCanWait reports whether the rows will come from one snapshot, with keys that are distinct in
-// the target too. A run that resumes makes the keys first, and replaces by them.
-func (r *run) keysCanWait(ends *session.Ends) bool {
-	targets := map[sdk.TableName]bool{}
-	for _, relation := range ends.Relations {
-		targets[ends.Routes.Table(relation.Table)] = true
-	}
-	// Changes may be replayed into a table that joins later, before its indexes are made.
-	begun, err := r.store.Tables()
-	first := err == nil && len(begun) == 0 && r.store.Note(noteStructure) == "" && r.store.Note(noteTables) == ""
-	return (first || !r.Task.Job.Follows()) && len(targets) == len(ends.Relations) && r.chains == nil && !r.Task.Foreign() && !r.Task.Write.ReplaceSet
-}
-
-func (r *run) create(ctx context.Context, ends *session.Ends, part structure.Part) error {
-	if r.store.Note(noteStructure) == "" {
-		return nil
-	}
-	if _, err := structure.Copy(ctx, r.Session, ends, part, true); err != nil {
-		return err
-	}
-	return r.store.SetNote(ctx, noteStructure, "done")
 }

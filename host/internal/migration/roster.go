@@ -62,6 +62,9 @@ func (s *syncing) listTables() error {
 		}
 		s.stream.Tables = append(s.stream.Tables, t)
 	}
+	if m := s.Task.Marker; m != nil {
+		s.stream.Tables = append(s.stream.Tables, sdk.StreamTable{Selection: sdk.Selection{Table: sdk.TableName(m.Table)}})
+	}
 	return err
 }
 
@@ -79,7 +82,7 @@ func (s *syncing) tablesChanged(ctx context.Context, source *session.End) (bool,
 	if err := source.Relist(ctx); err != nil {
 		return false, err
 	}
-	now, err := selection.Choose(s.Task, source.Listing, s.ends.Target.Listing, slog.New(slog.NewTextHandler(io.Discard, nil)))
+	now, err := selection.Choose(s.Task, source.Listing, s.ends.TargetListing(), slog.New(slog.NewTextHandler(io.Discard, nil)))
 	if err != nil {
 		return true, nil //nolint:nilerr // the next attempt meets it again, once all before has been applied
 	}
@@ -97,7 +100,7 @@ func (s *syncing) dropVanished(ctx context.Context) error {
 		}
 		return names
 	}
-	inSource, inTarget := has(s.ends.Source.Listing), has(s.ends.Target.Listing)
+	inSource, inTarget := has(s.ends.Source.Listing), has(s.ends.TargetListing())
 	var err error
 	for _, name := range slices.Concat(s.roster.Tables, s.roster.Partitions) {
 		if inSource[name] {
@@ -141,8 +144,10 @@ func (s *syncing) followEvents(ctx context.Context, events []sdk.Event) error {
 		s.roster.Tables = slices.DeleteFunc(s.roster.Tables, gone)
 		if len(s.roster.Tables) < was && e.Renamed.Name != "" && s.Task.Filter.Table(e.Renamed.Schema, e.Renamed.Name) {
 			s.roster.Tables = append(s.roster.Tables, e.Renamed)
-			slices.SortFunc(s.roster.Tables, selection.Compare)
+		} else if e.Kind == "create_table" && !follow.CopiesNewTables(s.Task) && !slices.Contains(s.roster.Tables, e.Table) {
+			s.roster.Tables = append(s.roster.Tables, e.Table)
 		}
+		slices.SortFunc(s.roster.Tables, selection.Compare)
 	}
 	return s.saveRoster(ctx)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/caisson-dts/caisson/host/internal/crash"
 	"github.com/caisson-dts/caisson/host/internal/follow"
+	"github.com/caisson-dts/caisson/host/internal/progress"
 	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/structure"
 	"github.com/caisson-dts/caisson/host/internal/task"
@@ -135,6 +136,7 @@ func (s *syncing) follow(ctx context.Context, goal string) (over bool, err error
 		job.Watch = s.watcher()
 	}
 	s.caughtUp = false
+	s.Progress.Begin(progress.Following, nil)
 	started := time.Now()
 	result, err := follow.Run(ctx, s.Session, job)
 	if s.rows += result.Rows; result.Rows > 0 || time.Since(started) > time.Second {
@@ -180,11 +182,14 @@ func (s *syncing) watcher() func(context.Context, *session.End) (bool, error) {
 // refuseTriggers stops before a trigger of the target repeats what the source's has logged.
 func (s *syncing) refuseTriggers(ctx context.Context) (err error) {
 	target := s.ends.Target
+	if target == nil {
+		return nil
+	}
 	if err := target.Ready(ctx); err != nil {
 		return err
 	}
-	for _, t := range s.stream.Tables {
-		name := s.ends.Routes.Table(t.Table)
+	for _, table := range s.roster.Tables {
+		name := s.ends.Routes.Table(table)
 		plan, err := target.PrepareWrite(ctx, sdk.PrepareRequest{Shape: sdk.Shape{Table: name}})
 		switch {
 		// A transform may send its rows elsewhere, and a statement that is yet to come may create it.
@@ -212,7 +217,9 @@ func (s *syncing) takeNewTables(ctx context.Context) error {
 		}
 	}
 	first := s.roster.fresh
-	if len(fresh) > 0 && (!first || s.Task.Job == task.Sync) {
+	if len(fresh) > 0 && !first && !follow.CopiesNewTables(s.Task) {
+		s.Log.Warn("the source has the new table " + fresh[0].Table.String() + ", which is followed from now on; rows that it has had so far are left out")
+	} else if len(fresh) > 0 && (!first || s.Task.Job == task.Sync) {
 		if !first {
 			s.Log.Info("the source has the new table " + fresh[0].Table.String() + ", which is copied and then followed")
 		}
@@ -247,8 +254,10 @@ func (s *syncing) copyNew(ctx context.Context, fresh []sdk.Selection) error {
 	if s.roster.Tables = followed; err != nil {
 		return err
 	}
-	if err := s.ends.Target.Ready(ctx); err != nil {
-		return err
+	if target := s.ends.Target; target != nil {
+		if err := target.Ready(ctx); err != nil {
+			return err
+		}
 	}
 	return s.copyRows(ctx, s.ends, fresh)
 }

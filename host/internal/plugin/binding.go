@@ -27,6 +27,8 @@ type Use struct {
 	Settings map[string]json.RawMessage
 	// Tap, if set, makes each connection that the plugin asks for, as a rule by calling dial.
 	Tap Tap
+	// Mark, if it has an Origin, starts every transaction that is written.
+	Mark sdk.Mark
 }
 
 // Tap stands between a plugin and its connections.
@@ -43,11 +45,12 @@ type Binding struct {
 	files   *sandbox.Files
 	lock    *folder.File
 	tap     Tap
+	mark    sdk.Mark
 }
 
 // Bind checks the plugin's settings, and grants what it wants of the endpoint.
 func (p *Plugin) Bind(ctx context.Context, use Use) (*Binding, error) {
-	b := &Binding{Plugin: p, label: use.Label, tap: use.Tap, config: sdk.Config{MaxRowBytes: int(p.loader.Limits.Row)}}
+	b := &Binding{Plugin: p, label: use.Label, tap: use.Tap, mark: use.Mark, config: sdk.Config{MaxRowBytes: int(p.loader.Limits.Row)}}
 	if p.digest != "" && use.Endpoint != nil { // a URL need not say which plugin reads it
 		b.label = fmt.Sprintf("%.150s (plugin %s)", use.Label, p.Name)
 	}
@@ -127,7 +130,7 @@ func (b *Binding) Open(ctx context.Context) (*Instance, error) {
 	}
 	err := in.assign(b.label, b.grant)
 	if err == nil {
-		in.secrets, in.connect, in.tap = b.secrets, b.connect, b.tap
+		in.secrets, in.connect, in.tap, in.mark = b.secrets, b.connect, b.tap, b.mark
 		_, err = call[none](ctx, in, abi.OpOpen, b.config)
 	}
 	if err != nil {

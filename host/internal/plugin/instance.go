@@ -40,6 +40,9 @@ type Instance struct {
 	sockets *network.Sockets
 	tap     Tap
 	cursor  cursor
+	// mark has no Origin unless writes are marked. marked is set while the open transaction has it.
+	mark   sdk.Mark
+	marked bool
 	// dropped counts the lines that it logged too fast.
 	dropped int
 	counted bool

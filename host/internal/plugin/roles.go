@@ -152,7 +152,11 @@ var NoRows = make([]byte, 12)
 
 // Write calls [sdk.RowWriter] with a batch of count rows.
 func (in *Instance) Write(ctx context.Context, rows []byte, count int, opts sdk.WriteOptions) (sdk.WriteResult, error) {
+	if err := in.markFirst(ctx, count, opts); err != nil {
+		return sdk.WriteResult{}, err
+	}
 	result, _, err := exchange[sdk.WriteResult](ctx, in, abi.OpWrite, opts, rows)
+	in.marked = in.marked && opts.Hold && err == nil
 	if err == nil && result.Rows != count {
 		err = sdk.Errorf(sdk.CodeData, "%s: it wrote %d of %d rows", in.label, result.Rows, count)
 	} else if err == nil {

@@ -3,14 +3,13 @@ package rowcheck
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"hash/crc32"
 	"slices"
-	"time"
+	"sync/atomic"
 
 	"github.com/minio/highwayhash"
 
-	"github.com/caisson-dts/caisson/host/internal/logging"
+	"github.com/caisson-dts/caisson/host/internal/progress"
 	"github.com/caisson-dts/caisson/host/internal/spill"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -48,7 +47,7 @@ type tally struct {
 // digest counts the source's rows, and finds the units and buckets that differ.
 func (r *round) digest(ctx context.Context) error {
 	var tallies []*tally
-	defer r.showProgress()()
+	defer r.Progress.Begin(progress.Checking, nil)
 	err := r.scan(ctx, func(*unit) bool { return true }, func(s side) taker {
 		t, sign := &tally{units: make([]sum, len(r.units))}, 1-2*uint64(s)
 		tallies = append(tallies, t)
@@ -85,14 +84,15 @@ func (r *round) digest(ctx context.Context) error {
 	return err
 }
 
-func (r *round) showProgress() (stop func()) {
-	return logging.Every(10*time.Second, func() {
-		var checked int64
-		for _, u := range r.units {
-			checked += u.checked.Load()
-		}
-		r.Log.Info(fmt.Sprintf("read %d rows of the source", checked))
-	})
+// meter shows the first reading of the source.
+func (r *round) meter(feeds []*feed) {
+	var meters []*progress.Table
+	for _, f := range feeds {
+		f.meter, f.unread = &progress.Table{Name: f.Table.String(), Expected: f.EstimatedRows}, new(atomic.Int64)
+		f.unread.Store(int64(len(f.Chunks)))
+		meters = append(meters, f.meter)
+	}
+	r.Progress.Begin(progress.Checking, meters)
 }
 
 // A record in the sort has its unit's rank and its key, and then a tail. That of a row is one byte

@@ -163,7 +163,7 @@ func (in *Inline) restore(ctx context.Context) error {
 
 // recheck compares some rows on both sides, and hands over what still differs.
 func (in *Inline) recheck(ctx context.Context, keep func(*finding), only lines) error {
-	result, err := compare(ctx, in.Session, only)
+	result, err := compare(ctx, in.Session, only, nil)
 	if err != nil {
 		return err
 	}
@@ -231,6 +231,7 @@ func (in *Inline) writeLogs(ctx context.Context) error {
 	if cfg.ReviseSQL && len(in.open) > 0 && failure == nil {
 		failure = logRepairs(ctx, cfg, &in.codec, in.each, in.target, logs)
 	}
+	in.Progress.Findings.Store(summary.Findings())
 	if summary.Findings() != in.summary.Findings() {
 		in.Log.Warn(fmt.Sprintf("the check of changes has %s; logs are in %s", logging.Count(summary.Findings(), "open finding"), cfg.Dir))
 	}

@@ -45,6 +45,14 @@ func (r *round) plan(ctx context.Context) (err error) {
 		}
 		feeds = append(feeds, f)
 	}
+	if r.shard != nil {
+		if feeds, err = r.keepShare(ctx, feeds, chain != nil); err != nil {
+			return err
+		}
+	}
+	if r.focus == nil {
+		r.meter(feeds)
+	}
 	if chain != nil {
 		err = r.planTransformed(ctx, chain, feeds)
 	} else {
@@ -97,6 +105,9 @@ func (r *round) begin(ctx context.Context, reads []sdk.Selection, inOrder bool) 
 	}
 	var group errgroup.Group
 	for at, end := range []*session.End{r.ends.Source, r.ends.Target} {
+		if end == nil {
+			continue
+		}
 		count := cmp.Or(r.Task.Read.Parallel, min(max(runtime.GOMAXPROCS(0)/2, 1), mostReaders))
 		if count = min(count, cmp.Or(r.endpoint(side(at)).MaxConnections, count)); end.Exclusive() || r.focus != nil || inOrder && side(at) == source {
 			count = 1
@@ -116,7 +127,7 @@ func (r *round) endpoint(s side) task.Endpoint {
 func (r *round) inTarget(name sdk.TableName) bool {
 	if r.targetTables == nil {
 		r.targetTables = map[sdk.TableName]bool{}
-		for _, relation := range r.ends.Target.Listing.Relations {
+		for _, relation := range r.ends.TargetListing().Relations {
 			r.targetTables[relation.Table] = relation.HasRows
 		}
 	}
@@ -125,11 +136,14 @@ func (r *round) inTarget(name sdk.TableName) bool {
 
 func (r *round) planRead(ctx context.Context, s side, read sdk.Selection) (f *feed, err error) {
 	f = &feed{Selection: read}
-	req := sdk.PlanRequest{Selection: read}
-	if len(r.readers[s]) > 1 {
+	req := sdk.PlanRequest{Selection: read, Ranges: r.ranges[s][read.Table], Lasting: s == source && r.shard != nil && r.shard.Plan == nil}
+	if len(r.readers[s]) > 1 || req.Lasting {
 		req.ChunkRows = int64(cmp.Or(r.Task.Read.ChunkRows, chunkRows))
 	}
 	f.ReadPlan, err = r.readers[s][0].PlanRead(ctx, req)
+	if err == nil && req.Ranges != nil && len(f.Chunks) != len(req.Ranges) {
+		err = sdk.Errorf(sdk.CodeInternal, "the connector cut %s into %d chunks for %d ranges", read.Table, len(f.Chunks), len(req.Ranges))
+	}
 	f.routed = &f.Shape
 	return f, err
 }
@@ -233,6 +247,9 @@ func (r *round) noteOffers(ctx context.Context, batch *sdk.Batch, from *feed) er
 		}
 	}
 	for _, shape := range batch.Shapes() {
+		if r.shard != nil && shape.Table != from.routed.Table {
+			return sdk.Errorf(sdk.CodeUnsupported, "a transform sends rows of %s to %s, which may be another shard's; run this check without --shard", from.Table, shape.Table)
+		}
 		u, err := r.unitFor(ctx, sdk.Selection{Table: shape.Table})
 		if err != nil {
 			return err

@@ -20,6 +20,7 @@ import (
 	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/shard"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -29,7 +30,7 @@ func Review(ctx context.Context, s *session.Session) (*Result, error) {
 	if err := in.prepare(s); err != nil {
 		return nil, err
 	}
-	return compareUntilSame(ctx, s, in.lines)
+	return compareUntilSame(ctx, s, in.lines, nil)
 }
 
 // Revise makes those rows in the target what they now are in the source. It returns how many changes it wrote.
@@ -40,6 +41,10 @@ func Revise(ctx context.Context, s *session.Session) (written int64, err error) 
 		return 0, err
 	}
 	defer r.Close()
+	if s.Task.NoTarget {
+		s.Log.Info("read and discarded " + logging.Count(r.findings.Len(), "row"))
+		return 0, nil
+	}
 	if r.findings.Len() > 0 {
 		written, err = r.write(ctx)
 	}
@@ -113,6 +118,7 @@ func (dir logFolder) prepare(s *session.Session) error {
 		checklog.Counts
 		Structures checklog.Counts `json:"structures"`
 		Error      string          `json:"error"`
+		Shards     int             `json:"finished_shards"`
 		ShapedBy   []string        `json:"shaped_by"`
 	}
 	text, err := folder.ReadFile(filepath.Join(string(dir), checklog.SummaryFile))
@@ -122,6 +128,8 @@ func (dir logFolder) prepare(s *session.Session) error {
 	case err != nil || json.Unmarshal(text, &summary) != nil:
 	case summary.Error != "":
 		return sdk.Errorf(sdk.CodeData, "the check in %s did not finish (%s); run it again", dir, summary.Error)
+	case summary.Shards > 0:
+		return sdk.Errorf(sdk.CodeConfig, "%s has only the summary of a check in shards; name the folder of one, such as %s", dir, shard.Folder(string(dir), 0))
 	case found() > count:
 		return sdk.Errorf(sdk.CodeData, "%s has lines for %d rows, and its summary counts %d findings; run the row check again, or remove %s to take just these", dir, count, found(), checklog.SummaryFile)
 	}
@@ -134,7 +142,7 @@ func (dir logFolder) prepare(s *session.Session) error {
 	return nil
 }
 
-// lines reads every file but the summary and the SQL.
+// lines reads every file but the summary, the SQL and the report.
 func (dir logFolder) lines(visit func(*record) error) error {
 	entries, err := folder.ReadDir(string(dir))
 	if err != nil {
@@ -142,7 +150,7 @@ func (dir logFolder) lines(visit func(*record) error) error {
 	}
 	for _, entry := range entries {
 		name := strings.ToLower(entry.Name())
-		if entry.IsDir() || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "summary") || strings.HasPrefix(name, "sql") || strings.HasSuffix(name, ".sql") {
+		if entry.IsDir() || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "summary") || strings.HasPrefix(name, "sql") || strings.HasSuffix(name, ".sql") || strings.HasSuffix(name, ".html") {
 			continue
 		}
 		if err := readLog(filepath.Join(string(dir), entry.Name()), name, visit); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/shard"
 	"github.com/caisson-dts/caisson/host/internal/spill"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -43,6 +44,10 @@ type round struct {
 	// secret keys the digests, so that no data can be made to collide.
 	secret [32]byte
 	dirty  [buckets]bool
+
+	// shard is nil unless other processes take part. ranges are this one's, of the tables that they share.
+	shard  *shard.Round
+	ranges [2]map[sdk.TableName][]string
 
 	throttles    [2]*session.Throttle
 	targetTables map[sdk.TableName]bool
@@ -84,9 +89,9 @@ func (r *round) closeReaders() {
 	}
 }
 
-// Check compares every selected row, and reports.
-func Check(ctx context.Context, s *session.Session, logs *checklog.Logs, summary *checklog.Summary) error {
-	result, err := compareUntilSame(ctx, s, nil)
+// Check compares every selected row, or with a round those of one shard, and reports.
+func Check(ctx context.Context, s *session.Session, of *shard.Round, logs *checklog.Logs, summary *checklog.Summary) error {
+	result, err := compareUntilSame(ctx, s, nil, of)
 	if err != nil {
 		return err
 	}
@@ -95,8 +100,8 @@ func Check(ctx context.Context, s *session.Session, logs *checklog.Logs, summary
 }
 
 // compareUntilSame reads the rows that differ again, on both sides, as often as the task allows.
-func compareUntilSame(ctx context.Context, s *session.Session, only lines) (*Result, error) {
-	result, err := compare(ctx, s, only)
+func compareUntilSame(ctx context.Context, s *session.Session, only lines, of *shard.Round) (*Result, error) {
+	result, err := compare(ctx, s, only, of)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +120,7 @@ func compareUntilSame(ctx context.Context, s *session.Session, only lines) (*Res
 		result.disconnect()
 		earlier := result
 		if err = session.Sleep(ctx, s.Task.Check.RecheckInterval); err == nil {
-			result, err = compare(ctx, s, earlier.lines)
+			result, err = compare(ctx, s, earlier.lines, nil)
 		}
 		if earlier.Close(); err != nil {
 			return nil, err
@@ -126,8 +131,8 @@ func compareUntilSame(ctx context.Context, s *session.Session, only lines) (*Res
 }
 
 // compare holds one round: on every row, or else on those that some lines name.
-func compare(ctx context.Context, s *session.Session, only lines) (_ *Result, err error) {
-	r := &Result{round: &round{Session: s, codec: new(codec), judge: &judge{Session: s}, byName: map[sdk.TableName]*unit{}}}
+func compare(ctx context.Context, s *session.Session, only lines, of *shard.Round) (_ *Result, err error) {
+	r := &Result{round: &round{Session: s, shard: of, codec: new(codec), judge: &judge{Session: s}, byName: map[sdk.TableName]*unit{}}}
 	_, _ = rand.Read(r.secret[:]) // it cannot fail
 	defer func() {
 		if r.closeReaders(); r.spool != nil {

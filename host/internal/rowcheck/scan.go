@@ -66,6 +66,7 @@ func (r *reader) read(ctx context.Context, p piece, visit func([]byte) error) er
 			break
 		}
 		count := r.batch.Len()
+		p.meter.Add(count)
 		if r.route != nil {
 			if r.buf, err = selection.Relabel(&r.batch, r.route); err != nil {
 				return err
@@ -77,6 +78,9 @@ func (r *reader) read(ctx context.Context, p piece, visit func([]byte) error) er
 	}
 	if err != nil {
 		return fmt.Errorf("read %s: %w", p.Table, err)
+	}
+	if p.meter != nil && p.unread.Add(-1) == 0 {
+		p.meter.Finish()
 	}
 	return nil
 }

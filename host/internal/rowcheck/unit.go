@@ -7,6 +7,7 @@ import (
 
 	"github.com/caisson-dts/caisson/host/internal/checklog"
 	"github.com/caisson-dts/caisson/host/internal/convert"
+	"github.com/caisson-dts/caisson/host/internal/progress"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -16,6 +17,9 @@ type feed struct {
 	sdk.ReadPlan
 	// routed is its shape under the target's names.
 	routed *sdk.Shape
+	// meter counts the first reading of its chunks, of which unread are left. It may be nil.
+	meter  *progress.Table
+	unread *atomic.Int64
 }
 
 func (f *feed) partial() bool { return f.Where != "" || len(f.SkipPartitions) > 0 }

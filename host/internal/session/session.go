@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/caisson-dts/caisson/host/internal/filter"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/progress"
 	"github.com/caisson-dts/caisson/host/internal/selection"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
@@ -28,7 +30,8 @@ type Session struct {
 	Loader *plugin.Loader
 	Log    *slog.Logger
 	// Stdout takes results. The log may go there too.
-	Stdout io.Writer
+	Stdout   io.Writer
+	Progress *progress.Meter
 }
 
 // End is a source or a target, with one open instance.
@@ -39,6 +42,8 @@ type End struct {
 	Listing sdk.Listing
 	own     []filter.Table
 	shared  bool
+	// marks is set for an end of a two-way sync whose rows are written or followed.
+	marks bool
 }
 
 // Close closes the instance, if the job has not taken it, and the binding.
@@ -93,6 +98,9 @@ func (s *Session) Connect(ctx context.Context, needs Needs) (_ *Ends, err error)
 	if sameFile(t.Source.Path, t.Target.Path) {
 		return nil, sdk.Errorf(sdk.CodeConfig, "the source and the target are the same file, %s; point [sinker] url at another", t.Source.Path)
 	}
+	if t.NoTarget {
+		needs.Target = nil
+	}
 	if needs.Target != nil {
 		s.Loader.Preload(ctx, t.Target.Plugin)
 	}
@@ -116,26 +124,56 @@ func (s *Session) Connect(ctx context.Context, needs Needs) (_ *Ends, err error)
 	if targetErr := group.Wait(); sourceErr != nil || targetErr != nil {
 		return nil, cmp.Or(sourceErr, targetErr)
 	}
-	var target sdk.Listing
-	if ends.Target != nil {
-		target = ends.Target.Listing
-	}
-	if ends.Selection, err = selection.Choose(t, ends.Source.Listing, target, s.Log); err != nil {
+	if ends.Selection, err = selection.Choose(t, ends.Source.Listing, ends.TargetListing(), s.Log); err != nil {
 		return nil, err
+	}
+	// The source gets the marker table too, or the other leg's first transactions would pass for its own.
+	for _, end := range []*End{ends.Source, ends.Target} {
+		if end != nil && end.marks {
+			if err := end.PrepareMarks(ctx, sdk.TableName(t.Marker.Table)); err != nil {
+				return nil, fmt.Errorf("create the marker table %s: %w", t.Marker.Table, err)
+			}
+		}
 	}
 	return ends, nil
 }
 
+// TargetListing is zero if there is no target.
+func (e *Ends) TargetListing() sdk.Listing {
+	if e.Target == nil {
+		return sdk.Listing{}
+	}
+	return e.Target.Listing
+}
+
 func (s *Session) bind(ctx context.Context, side string, e task.Endpoint, writes bool, roles []sdk.Role) (*End, error) {
+	use, m := plugin.Use{Label: side + " " + e.Display, Endpoint: &e, Writable: writes}, s.Task.Marker
+	marks := m != nil && (slices.Contains(roles, sdk.RoleWriteRows) || slices.Contains(roles, sdk.RoleReadChanges))
+	if marks {
+		roles, use.Mark = append(roles, sdk.RoleMark), sdk.Mark{Table: sdk.TableName(m.Table), Origin: m.From, From: m.From, To: m.To}
+	}
 	p, err := s.Loader.Load(ctx, e.Plugin, roles...)
 	if err != nil {
 		return nil, err
 	}
-	binding, err := p.Bind(ctx, plugin.Use{Label: side + " " + e.Display, Endpoint: &e, Writable: writes})
+	binding, err := p.Bind(ctx, use)
 	if err != nil {
 		return nil, err
 	}
-	return &End{Binding: binding, own: s.Task.OwnTables}, nil
+	return &End{Binding: binding, own: s.Task.OwnTables, marks: marks}, nil
+}
+
+// Keeper binds the database that has the task's progress: that of [resumer], or else the target.
+func (s *Session) Keeper(ctx context.Context) (*plugin.Binding, error) {
+	side, e := "target", s.Task.Target
+	if s.Task.Resume.Type == task.ResumeFromDB {
+		side, e = "resumer", s.Task.Resume.Endpoint
+	}
+	end, err := s.bind(ctx, side, e, true, []sdk.Role{sdk.RoleState})
+	if err != nil {
+		return nil, err
+	}
+	return end.Binding, nil
 }
 
 func (e *End) open(ctx context.Context) (err error) {

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/progress"
 	"github.com/caisson-dts/caisson/host/internal/selection"
 	"github.com/caisson-dts/caisson/host/internal/transform"
 	"github.com/caisson-dts/caisson/sdk"
@@ -58,7 +59,13 @@ func (c *copier) flow(ctx context.Context) error {
 	for range cap(free) {
 		free <- new(load)
 	}
-	defer c.progress.show(c.Log)()
+	var meters []*progress.Table
+	for _, t := range c.tables {
+		t.meter = &progress.Table{Name: t.Table.String(), Expected: t.EstimatedRows}
+		meters = append(meters, t.meter)
+	}
+	c.Progress.Begin(progress.Copying, meters)
+	defer c.Progress.Begin(progress.Copying, nil)
 	group, ctx := errgroup.WithContext(ctx)
 	filled := make(chan *load, cap(free))
 	var reading sync.WaitGroup
@@ -153,7 +160,8 @@ func (c *copier) fill(ctx context.Context, reader *plugin.Instance, bounds abi.B
 		return false, err
 	}
 	l.rows = l.batch.Len()
-	c.progress.read.Add(int64(l.rows))
+	c.rowsRead.Add(int64(l.rows))
+	l.meter.Add(l.rows)
 	if l.renamed {
 		l.buf, err = selection.Relabel(&l.batch, c.ends.RouteShape)
 	}

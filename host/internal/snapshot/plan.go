@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/caisson-dts/caisson/host/internal/progress"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -20,9 +21,18 @@ type table struct {
 	renamed bool
 	target  sdk.WritePlan
 	options sdk.WriteOptions
-	// occupied is set if the target's table exists and has rows.
-	occupied bool
-	ledger   ledger
+	// present is set if the target has the table.
+	present bool
+	// alone is set if no other table feeds its target, and shared if other shards take some of its chunks.
+	alone, shared bool
+	ledger        ledger
+	meter         *progress.Table
+}
+
+func (t *table) keyless() bool { return len(t.Shape.Key) == 0 || t.target.Keyless }
+
+func (t *table) checksKeys() bool {
+	return len(t.target.References) > 0 && (t.target.AlwaysChecks || !t.options.SkipForeignKeys)
 }
 
 // plan asks both ends about every table, so that what can be foreseen fails before any write.
@@ -48,14 +58,18 @@ func (c *copier) plan(ctx context.Context, reads []sdk.Selection) error {
 		}
 	}()
 	for t := range planned {
-		c.tables = append(c.tables, t)
-		c.progress.expected += t.EstimatedRows
+		c.tables, t.alone = append(c.tables, t), feeds[t.routed.Table] == 1
 		if c.ends.Target != nil && writeErr == nil {
-			writeErr = c.planWrite(ctx, t, feeds[t.routed.Table] == 1)
+			writeErr = c.planWrite(ctx, t)
 		}
 	}
 	if err := cmp.Or(readErr, writeErr); err != nil {
 		return err
+	}
+	if c.Round != nil {
+		if err := c.keepShare(ctx); err != nil {
+			return err
+		}
 	}
 	bare := map[sdk.TableName]bool{}
 	for _, name := range c.Bare {
@@ -63,10 +77,11 @@ func (c *copier) plan(ctx context.Context, reads []sdk.Selection) error {
 	}
 	for _, t := range c.tables {
 		t.target.Keyless = t.target.Keyless && !bare[t.Table]
-		if err := c.resume(ctx, t, feeds[t.routed.Table] == 1); err != nil {
+		c.chooseReplacing(t)
+		if err := c.resume(ctx, t); err != nil {
 			return err
 		}
-		c.checksKeys = c.checksKeys || len(t.target.References) > 0 && (t.target.AlwaysChecks || !t.options.SkipForeignKeys)
+		c.checksKeys = c.checksKeys || t.checksKeys()
 	}
 	switch {
 	case c.checksKeys:
@@ -99,32 +114,36 @@ func (c *copier) planRead(ctx context.Context, read sdk.Selection, chunkRows int
 	return t, nil
 }
 
-func (c *copier) planWrite(ctx context.Context, t *table, alone bool) (err error) {
+func (c *copier) planWrite(ctx context.Context, t *table) (err error) {
 	t.options = sdk.WriteOptions{Replace: c.Task.Write.Replace, SkipForeignKeys: c.Task.Write.DisableForeignKeyChecks}
 	req := sdk.PrepareRequest{Shape: *t.routed, Formats: t.Formats}
 	if c.chains != nil {
 		req = sdk.PrepareRequest{Shape: sdk.Shape{Table: t.routed.Table, Engine: t.routed.Engine}}
 	}
 	t.target, err = c.ends.Target.PrepareWrite(ctx, req)
-	switch {
-	case err != nil && c.chains != nil && sdk.AsError(err).Code == sdk.CodeNotFound:
+	if t.present = err == nil; err != nil && c.chains != nil && sdk.AsError(err).Code == sdk.CodeNotFound {
 		return nil // a transform may send the rows elsewhere
-	case err != nil:
-		return err
-	case !t.target.Empty && t.target.Keyless && c.earlier[t.Table] == nil:
+	}
+	return err
+}
+
+func (c *copier) chooseReplacing(t *table) {
+	if !t.present {
+		return
+	}
+	if !t.target.Empty && t.target.Keyless && c.earlier[t.Table] == nil {
 		c.Log.Warn("the target's " + t.routed.Table.String() + " has rows and no key, so nothing can be replaced: the copy adds to them")
 	}
-	c.wasEmpty[t.routed.Table], t.occupied = t.target.Empty, !t.target.Empty
+	c.wasEmpty[t.routed.Table] = t.target.Empty
 	// In an empty table a clash is between two rows of the copy, and replacing would lose one. That
 	// must be asked for, and only where the source's key does not already rule it out.
-	mayClash := !alone || len(t.Shape.Key) == 0
+	mayClash := !t.alone || len(t.Shape.Key) == 0
 	if c.chains == nil && (t.target.Keyless || t.target.Empty && (!c.Task.Write.ReplaceSet || !mayClash)) {
 		t.options.Replace = false
 	}
 	if t.options.Replace {
 		t.target.Format = ""
 	}
-	return nil
 }
 
 // parentsFirst orders tables by their foreign keys, as far as cycles allow.

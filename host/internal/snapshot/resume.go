@@ -45,16 +45,16 @@ func (c *copier) pending(reads []sdk.Selection) (left []sdk.Selection, err error
 	return left, nil
 }
 
-// resume decides how a table goes on from an earlier run. alone is set if no other feeds its target.
-func (c *copier) resume(ctx context.Context, t *table, alone bool) error {
-	whole := len(t.Shape.Key) == 0 || t.target.Keyless
+// resume decides how a table goes on from an earlier run.
+func (c *copier) resume(ctx context.Context, t *table) error {
+	whole, alone, occupied := t.keyless(), t.alone && !t.shared, t.present && !t.target.Empty
 	t.ledger = ledger{open: map[string]int{}, Progress: checkpoint.Progress{
 		Chunks: slices.Clone(t.Chunks), First: c.at.Order, Last: c.at.Order, Clearable: t.target.Empty && alone, Whole: whole, Cascades: t.Cascades && c.Placed,
 	}}
 	switch old := c.earlier[t.Table]; {
-	case old == nil && t.occupied && alone && c.Afresh:
+	case old == nil && occupied && alone && c.Afresh:
 		return sdk.Errorf(sdk.CodeConflict, "the target's %s has rows, and any that the source no longer has would stay; empty it, or keep them with [sinker] replace = true (--replace)", t.routed.Table)
-	case old == nil && t.occupied && alone && (c.Placed || c.Task.Write.CreateStructures):
+	case old == nil && occupied && alone && (c.Placed || c.Task.Write.CreateStructures):
 		c.Log.Warn("the target's " + t.routed.Table.String() + " has rows already; any that the source lacks will stay")
 	case old == nil || c.ends.Target == nil:
 	case old.OrderKey != nil && !whole: // ape-dts may have written past its checkpoint
@@ -74,7 +74,7 @@ func (c *copier) resume(ctx context.Context, t *table, alone bool) error {
 		return sdk.Errorf(sdk.CodeConflict, "the copy of %s was cut short, and with no key its rows cannot be told from others in the target; delete them there, and run with --init", t.Table)
 	case !whole:
 		if len(old.Chunks) > 0 {
-			t.Chunks = old.Chunks
+			t.Chunks, t.EstimatedRows = old.Chunks, t.EstimatedRows*int64(min(len(old.Chunks), len(t.Chunks)))/int64(len(t.Chunks))
 		}
 		t.ledger.Progress, t.options.Replace, t.target.Format = old.Progress, true, ""
 		t.ledger.Chunks, t.ledger.Last, c.wasEmpty[t.routed.Table] = slices.Clone(t.Chunks), c.at.Order, false
@@ -119,7 +119,9 @@ func (c *copier) release(ctx context.Context, t *table, chunk string) error {
 	}
 	crash.At("chunk")
 	t.ledger.Chunks = slices.DeleteFunc(t.ledger.Chunks, func(name string) bool { return name == chunk })
-	if len(t.ledger.Chunks) > 0 && !c.Store.Lasts() && !c.Placed {
+	if len(t.ledger.Chunks) == 0 {
+		t.meter.Finish()
+	} else if !c.Store.Lasts() && !c.Placed {
 		return nil
 	}
 	t.ledger.saved = true

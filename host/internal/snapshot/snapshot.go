@@ -10,12 +10,14 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/caisson-dts/caisson/host/internal/checkpoint"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/session"
+	"github.com/caisson-dts/caisson/host/internal/shard"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/host/internal/transform"
 	"github.com/caisson-dts/caisson/sdk"
@@ -45,10 +47,10 @@ type copier struct {
 	// inOrder is set when rows must be read and transformed in one order.
 	inOrder bool
 	// checksKeys is set when the target checks foreign keys, and so needs one writer.
-	checksKeys  bool
-	turns       turns
-	read, write *session.Throttle
-	progress    progress
+	checksKeys                      bool
+	turns                           turns
+	read, write                     *session.Throttle
+	rowsRead, rowsWritten, replaced atomic.Int64
 }
 
 // Job is what a copy is given.
@@ -63,6 +65,8 @@ type Job struct {
 	Afresh bool
 	// Bare are the source's tables whose targets get their keys afterwards, or before a run resumes.
 	Bare []sdk.TableName
+	// Round is nil unless this is one of several shards.
+	Round *shard.Round
 }
 
 // Copy copies those of the tables that no earlier run finished, or only reads them if the task has
@@ -84,13 +88,13 @@ func Copy(ctx context.Context, s *session.Session, job Job, reads []sdk.Selectio
 		return 0, err
 	}
 	if err := c.flow(ctx); err != nil {
-		if written := c.progress.written.Load(); written > 0 && !c.Store.Lasts() {
+		if written := c.rowsWritten.Load(); written > 0 && !c.Store.Lasts() {
 			s.Log.Warn("stopped after writing at least " + logging.Count(written, "row") + ", which stay in the target; another run adds those of keyless tables again")
 		}
-		return c.progress.written.Load(), err
+		return c.rowsWritten.Load(), err
 	}
 	c.report(time.Since(started))
-	return c.progress.written.Load(), nil
+	return c.rowsWritten.Load(), nil
 }
 
 // parallel is how many connections an end gets.
@@ -129,7 +133,7 @@ func (c *copier) closeReaders(keep int) {
 }
 
 func (c *copier) report(took time.Duration) {
-	read, written := c.progress.read.Load(), c.progress.written.Load()
+	read, written := c.rowsRead.Load(), c.rowsWritten.Load()
 	text := fmt.Sprintf("%s of %s in %s", logging.Count(read, "row"), logging.Count(len(c.tables), "table"), took.Round(time.Millisecond))
 	switch {
 	case c.ends.Target == nil:
@@ -139,7 +143,7 @@ func (c *copier) report(took time.Duration) {
 	default:
 		text = "copied " + text
 	}
-	if replaced := c.progress.replaced.Load(); replaced > 0 && len(c.earlier) == 0 {
+	if replaced := c.replaced.Load(); replaced > 0 && len(c.earlier) == 0 {
 		c.Log.Warn(logging.Count(replaced, "row") + " of the target had the key of a new row, and were replaced; [sinker] replace = false makes that an error")
 	}
 	c.Log.Info(text)

@@ -100,8 +100,8 @@ func (w *writer) try(ctx context.Context, l *load) (err error) {
 	result, err := w.instance.Write(ctx, rows, l.rows, options)
 	switch {
 	case err == nil:
-		w.progress.written.Add(int64(result.Rows))
-		w.progress.replaced.Add(int64(result.Replaced))
+		w.rowsWritten.Add(int64(result.Rows))
+		w.replaced.Add(int64(result.Replaced))
 	case options.Replace || sdk.AsError(err).Code != sdk.CodeConflict || sdk.AsError(err).Retry != sdk.RetryNo:
 	case w.Task.Write.Replace && w.Task.Write.ReplaceSet:
 		err = fmt.Errorf("%w; two rows of this copy clash in the target, so make their keys distinct", err)

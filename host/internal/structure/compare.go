@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caisson-dts/caisson/host/internal/plugin"
+	"github.com/caisson-dts/caisson/host/internal/progress"
 	"github.com/caisson-dts/caisson/host/internal/selection"
 	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/task"
@@ -60,6 +61,7 @@ type comparison struct {
 
 func newComparer(ctx context.Context, s *session.Session, writes bool, beside *session.Ends) (_ *comparer, err error) {
 	c := &comparer{Session: s}
+	s.Progress.Begin(progress.Structures, nil)
 	s.Loader.Preload(ctx, "structcheck")
 	needs := session.Needs{Source: []sdk.Role{sdk.RoleCatalog}, Target: []sdk.Role{sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL}, Writes: writes, Beside: beside}
 	if s.Task.Foreign() {
@@ -81,7 +83,7 @@ func newComparer(ctx context.Context, s *session.Session, writes bool, beside *s
 
 // Groups are those that a task's do_structures takes, between these ends.
 func Groups(t *task.Task, ends *session.Ends) (groups []sdk.Group) {
-	superuser := ends.Source.Listing.Superuser && ends.Target.Listing.Superuser
+	superuser := ends.Source.Listing.Superuser && ends.TargetListing().Superuser
 	for _, group := range allGroups {
 		if group == sdk.GroupAccess && t.Foreign() {
 			continue

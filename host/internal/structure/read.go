@@ -6,7 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/selection"
+	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -101,4 +103,18 @@ func (c *comparer) readTarget(ctx context.Context, counterparts selection.Counte
 	})
 	catalog.Unread = slices.DeleteFunc(catalog.Unread, foreign)
 	return catalog, err
+}
+
+// Discard reads the source's objects, and does nothing with them.
+func Discard(ctx context.Context, s *session.Session) (err error) {
+	c := &comparer{Session: s}
+	if c.ends, err = s.Connect(ctx, session.Needs{Source: []sdk.Role{sdk.RoleCatalog}}); err != nil {
+		return err
+	}
+	defer c.close()
+	c.groups = Groups(s.Task, c.ends)
+	if err = c.readSource(ctx); err == nil {
+		s.Log.Info("read and discarded " + logging.Count(len(c.source.Objects), "object"))
+	}
+	return err
 }

@@ -18,9 +18,11 @@ type Changes struct {
 	Since, Until string
 	// Heartbeat is zero if there is to be none.
 	Heartbeat time.Duration
-	// DDLs are the words of do_ddls, and Passed the ids in pass_ddl.
-	DDLs, Passed []string
-	FireTriggers bool
+	// DDLs and DCLs are the words of do_ddls and do_dcls, and Passed the ids in pass_ddl.
+	DDLs, DCLs, Passed []string
+	FireTriggers       bool
+	// AsSQL is set for the sink sql, and Reverse if its statements are to undo the changes.
+	AsSQL, Reverse bool
 }
 
 // ResumeType says where a task's progress is kept.
@@ -54,6 +56,7 @@ var (
 	streamKeys = strings.Fields("slot_name pub_name start_lsn recreate_slot_if_exists ddl_meta_tb server_id binlog_filename binlog_position gtid_enabled gtid_set heartbeat_tb")
 	ddlWords   = strings.Fields(`create_database drop_database alter_database create_schema drop_schema alter_schema
 		create_table drop_table alter_table truncate_table rename_table create_index drop_index`)
+	dclWords = strings.Fields("create_user alter_user drop_user create_role drop_role grant revoke set_role")
 )
 
 func (d *document) words(id string) []string {
@@ -86,22 +89,51 @@ func (d *document) readChanges(t *Task) (err error) {
 	if c.Until, err = d.instant("[extractor] end_time_utc"); err != nil {
 		return err
 	}
-	if c.DDLs = d.words("[filter] do_ddls"); slices.Equal(c.DDLs, []string{"*"}) {
-		c.DDLs = ddlWords
+	if c.DDLs, err = d.someOf("[filter] do_ddls", ddlWords); err != nil {
+		return err
 	}
-	for _, word := range c.DDLs {
-		if !slices.Contains(ddlWords, word) {
-			if err := d.lenient(d.errorAt("[filter] do_ddls", "unknown word %.40q; use * alone, or some of %s", word, strings.Join(ddlWords, ", "))); err != nil {
-				return err
-			}
-		}
+	if err := d.readDCLs(t); err != nil {
+		return err
 	}
+	c.AsSQL, c.Reverse = t.NoTarget && d.text("[sinker] sink_type") == "sql", d.boolean("[sinker] reverse")
 	switch {
+	case c.Reverse && !c.AsSQL && !t.NoTarget:
+		return d.errorAt("[sinker] reverse", "applies only to sink_type sql, and this task would not undo anything; remove the key")
 	case t.Job == Sync && c.Since != "":
 		return d.errorAt("[extractor] start_time_utc", "changes start where the snapshot was taken; remove the key")
 	case t.Job.Follows() && d.has("[filter] where_conditions"):
 		d.warn(d.errorAt("[filter] where_conditions", "applies to snapshots only, so every change is copied; filter changes in a script"))
 	}
+	return nil
+}
+
+// someOf reads a list of words, in which * alone stands for all.
+func (d *document) someOf(id string, known []string) (words []string, err error) {
+	if slices.Equal(d.words(id), []string{"*"}) {
+		return known, nil
+	}
+	for _, word := range d.words(id) {
+		if slices.Contains(known, word) {
+			words = append(words, word)
+		} else if err := d.lenient(d.errorAt(id, "unknown word %.40q; use * alone, or some of %s", word, strings.Join(known, ", "))); err != nil {
+			return nil, err
+		}
+	}
+	return words, nil
+}
+
+func (d *document) readDCLs(t *Task) error {
+	const id = "[filter] do_dcls"
+	words, err := d.someOf(id, dclWords)
+	switch {
+	case err != nil || len(words) == 0 || !t.Job.Follows():
+		return err
+	case t.Source.Plugin == "postgres":
+		return d.lenient(d.errorAt(id, "PostgreSQL does not log accounts and grants, so none is copied; remove the key"))
+	case t.Foreign():
+		return d.errorAt(id, "accounts and grants are not carried from one engine to another; remove the key")
+	}
+	t.Changes.DCLs, t.Changes.Options["do_dcls"] = words, strings.Join(words, ",")
 	return nil
 }
 
@@ -132,7 +164,7 @@ func (d *document) readResume(t *Task) (err error) {
 		Type: ResumeType(d.text("[resumer] resume_type")), LogDir: d.text("[resumer] log_dir"), ConfigFile: d.text("[resumer] config_file"),
 		Interval: time.Duration(d.number("[pipeline] checkpoint_interval_secs")) * time.Second,
 	}
-	if !d.has("[resumer] resume_type") && (t.Job == Sync || t.Job == Follow && !d.ini || t.Write.CreateStructures) {
+	if !d.has("[resumer] resume_type") && !t.NoTarget && (t.Job == Sync || t.Job == Follow && !d.ini || t.Write.CreateStructures) {
 		r.Type = ResumeFromTarget
 	}
 	if r.Table, err = d.tableName("[resumer] table_full_name"); err != nil {
@@ -147,7 +179,7 @@ func (d *document) readResume(t *Task) (err error) {
 	}
 	var scope []string
 	for _, k := range keys {
-		if (k.section == "filter" || k.section == "router") && k.name != "do_ddls" && k.name != "do_structures" && d.text(k.id()) != k.def {
+		if (k.section == "filter" || k.section == "router") && k.name != "do_ddls" && k.name != "do_dcls" && k.name != "do_structures" && d.text(k.id()) != k.def {
 			scope = append(scope, k.name+"="+d.text(k.id()))
 		}
 	}

@@ -55,7 +55,7 @@ func convertKeys() (group []key) {
 }
 
 // Foreign reports whether the two ends are of different engines.
-func (t *Task) Foreign() bool { return t.Source.Plugin != t.Target.Plugin }
+func (t *Task) Foreign() bool { return t.Source.Plugin != t.Target.Plugin && !t.NoTarget }
 
 func (d *document) readConvert(t *Task) error {
 	const id, example = "[convert] types", `[{"from":"tinyint(1)","to":"boolean"},{"db":"d","tb":"t","col":"c","to":"uuid"}]`
@@ -85,7 +85,7 @@ func (d *document) readConvert(t *Task) error {
 			return d.errorAt(id, "entry %d needs either from, or db, tb and col; and then to or nullable, as in %s", i+1, example)
 		}
 	}
-	if !t.Foreign() && len(t.Convert.Types)+len(t.Convert.Fates) > 0 {
+	if !t.Foreign() && !t.NoTarget && len(t.Convert.Types)+len(t.Convert.Fates) > 0 {
 		return d.errorf(d.sections["convert"], "[convert]", "applies only between two engines; remove it")
 	}
 	return nil

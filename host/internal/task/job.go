@@ -12,13 +12,15 @@ var jobs = map[[2]string]Job{
 	{"snapshot", "check"}:         RowCheck,
 	{"check_log", "write"}:        Revise,
 	{"check_log", "check"}:        Review,
-	{"snapshot", "dummy"}:         RowDiscard,
 	{"cdc", "write"}:              Follow,
 	{"snapshot_and_cdc", "write"}: Sync,
+	{"cdc", "sql"}:                Follow,
+
+	{"struct", "dummy"}: StructCopy, {"snapshot", "dummy"}: RowCopy, {"check_log", "dummy"}: Revise, {"cdc", "dummy"}: Follow, {"snapshot_and_cdc", "dummy"}: Sync,
 }
 
 // Copies reports whether the job starts with a snapshot.
-func (j Job) Copies() bool { return j == RowCopy || j == RowDiscard || j == Sync }
+func (j Job) Copies() bool { return j == RowCopy || j == Sync }
 
 // Follows reports whether the job follows changes.
 func (j Job) Follows() bool { return j == Follow || j == Sync }
@@ -26,11 +28,12 @@ func (j Job) Follows() bool { return j == Follow || j == Sync }
 // OnlyChecks reports whether the job is a check and nothing else.
 func (j Job) OnlyChecks() bool { return j == StructCheck || j == RowCheck || j == Review }
 
-func (j Job) readsRows() bool { return j.Copies() || j.Follows() || j == RowCheck || j.fromLogs() }
+// ReadsRows reports whether the job is about rows.
+func (j Job) ReadsRows() bool { return j.Copies() || j.Follows() || j == RowCheck || j.fromLogs() }
 
 func (j Job) fromLogs() bool { return j == Revise || j == Review }
 
-const jobChoices = "extract_type struct goes with sink_type struct or check, snapshot with write, check or dummy, check_log with write or check, and cdc and snapshot_and_cdc with write"
+const jobChoices = "extract_type struct goes with sink_type struct or check; snapshot and check_log with write or check; cdc with write or sql; snapshot_and_cdc with write; and each with dummy"
 
 func (d *document) job() (Job, error) {
 	const extractKey, sinkKey = "[extractor] extract_type", "[sinker] sink_type"
@@ -51,12 +54,9 @@ func (d *document) job() (Job, error) {
 
 func (d *document) refuseUnimplemented(job Job) error {
 	for _, k := range keys {
-		if k.status == refused && (k.only == "" || k.only == job || k.only == Follow && job == Sync || k.only == StructCheck && job.OnlyChecks()) && d.text(k.id()) != k.def {
-			return d.errorAt(k.id(), "%s is not available in this version; remove the key", k.note)
+		if k.status == refused && (!k.forChecks || job.OnlyChecks()) && d.text(k.id()) != k.def {
+			return d.errorAt(k.id(), "Caisson has no %s; remove the key", k.note)
 		}
-	}
-	if line := d.sections["metrics"]; line > 0 {
-		d.warn(d.errorf(line, "[metrics]", "serving metrics is not available in this version, so the section has no effect"))
 	}
 	return nil
 }
@@ -65,7 +65,7 @@ func (d *document) refuseUnimplemented(job Job) error {
 func (d *document) readChecks(t *Task) error {
 	const sample, inline, structures = "[checker] sample_percent", "[checker_cdc] is_enabled", "[checker] structures"
 	c := &t.Check
-	afterCopy := (t.Job == RowCopy || t.Job == Sync) && d.sections["checker"] > 0
+	afterCopy := (t.Job == RowCopy || t.Job == Sync) && d.sections["checker"] > 0 && !t.NoTarget
 	c.Rows, c.Changes = t.Job == RowCheck || t.Job == Review || afterCopy && d.boolean("[checker] rows"), d.boolean(inline)
 	c.Structures = t.Job == StructCheck || d.boolean(structures)
 	c.SamplePercent, c.LogInterval = cmp.Or(d.number(sample), 100), time.Duration(d.number("[checker_cdc] check_log_interval_secs"))*time.Second
@@ -78,10 +78,12 @@ func (d *document) readChecks(t *Task) error {
 	}
 	switch {
 	case t.Job == PrecheckOnly:
-	case d.has(sample) && (!t.Job.readsRows() || t.Job.fromLogs()):
+	case d.has(sample) && (!t.Job.ReadsRows() || t.Job.fromLogs()):
 		return d.errorAt(sample, "a %s cannot be sampled; remove the key", t.Job)
 	case !d.boolean("[checker] rows") && !afterCopy:
 		return d.errorAt("[checker] rows", "applies only to the check after a copy; remove the key")
+	case c.Changes && t.NoTarget:
+		return d.errorAt(inline, "there is no target to check; remove the key")
 	case c.Changes && !t.Job.Follows():
 		return d.errorAt(inline, "a %s follows no changes; remove the key", t.Job)
 	case d.boolean(structures) && t.Job != StructCheck && t.Job != RowCheck && !afterCopy:

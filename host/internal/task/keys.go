@@ -43,7 +43,8 @@ type key struct {
 	min, max      uint64   // of a number
 	// note is the missing feature of a refused key, or the successor of a legacy one.
 	note string
-	only Job // a refused key has no effect on other jobs; empty for all
+	// forChecks is set if a refused key has no effect on other jobs.
+	forChecks bool
 }
 
 func (k key) id() string { return "[" + k.section + "] " + k.name }
@@ -51,7 +52,7 @@ func (k key) id() string { return "[" + k.section + "] " + k.name }
 func (k key) within(low, high uint64) key { k.min, k.max = low, high; return k }
 func (k key) positive() key               { k.min = 1; return k }
 func (k key) because(note string) key     { k.note = note; return k }
-func (k key) onlyFor(job Job) key         { k.only = job; return k }
+func (k key) inChecks() key               { k.forChecks = true; return k }
 
 func plain(name string, kind kind, def string, s status) key {
 	return key{name: name, kind: kind, def: def, status: s, max: math.MaxInt32}
@@ -102,7 +103,7 @@ var endpointKeys = append(connection(used, tuning),
 )
 
 // keys is the schema of a task file, but for [plugins.NAME]. A test holds it
-// against docs/task-file.md.
+// against docs/task-file.md and docs/ape-dts.md.
 var keys = slices.Concat(
 	section("extractor", endpointKeys,
 		oneOf("extract_type", "", used, "struct snapshot cdc snapshot_and_cdc check_log"),
@@ -142,7 +143,7 @@ var keys = slices.Concat(
 		oneOf("conflict_policy", "interrupt", used, "interrupt ignore"),
 		plain("create_structures", boolean, "false", used),
 		plain("fire_triggers", boolean, "false", used),
-		plain("reverse", boolean, "false", idle),
+		plain("reverse", boolean, "false", used),
 	),
 	section("filter", nil,
 		plain("do_dbs", list, "", used),
@@ -154,7 +155,7 @@ var keys = slices.Concat(
 		plain("ignore_cols", entries, "", used),
 		plain("where_conditions", entries, "", used),
 		plain("do_ddls", list, "", used),
-		plain("do_dcls", list, "", refused).because("copying accounts and grants from the log").onlyFor(Follow),
+		plain("do_dcls", list, "", used),
 	),
 	section("router", nil,
 		plain("db_map", routes, "", used),
@@ -182,12 +183,13 @@ var keys = slices.Concat(
 	),
 	section("checker_output", nil,
 		plain("check_log_dir", text, "", used),
+		plain("output_html", boolean, "false", used),
 		plain("output_revise_sql", boolean, "false", used),
 		plain("check_log_file_size", size, "100mb", used),
 		plain("check_log_max_rows", number, "1000", used),
 		plain("output_full_row", boolean, "false", used),
 		plain("revise_match_full_row", boolean, "false", used),
-		oneOf("output_type", "logs", refused, "logs s3").because("output to S3").onlyFor(StructCheck),
+		oneOf("output_type", "logs", refused, "logs s3").because("output to S3").inChecks(),
 		plain("s3_*", secret, "", idle),
 	),
 	section("checker_cdc", nil,
@@ -251,22 +253,22 @@ var keys = slices.Concat(
 		plain("do_cdc", boolean, "", used),
 	),
 	section("data_marker", nil,
-		plain("topo_name", text, "", refused).because("two-way sync"),
-		plain("src_node", text, "", refused).because("two-way sync"),
-		plain("dst_node", text, "", refused).because("two-way sync"),
-		plain("do_nodes", list, "", refused).because("two-way sync"),
-		plain("ignore_nodes", list, "", refused).because("two-way sync"),
-		plain("marker", text, "", refused).because("two-way sync"),
-		plain("topo_nodes", list, "", idle),
+		plain("topo_name", text, "", used),
+		plain("src_node", text, "", used),
+		plain("dst_node", text, "", used),
+		plain("do_nodes", list, "", used),
+		plain("ignore_nodes", list, "", used),
+		plain("marker", text, "", used),
+		plain("topo_nodes", list, "", ignored),
 	),
 	section("metrics", nil,
-		plain("http_host", text, "0.0.0.0", refused).because("serving metrics"),
-		plain("http_port", number, "9090", refused).because("serving metrics"),
-		plain("labels", list, "", refused).because("serving metrics"),
+		plain("http_host", text, "127.0.0.1", used),
+		plain("http_port", number, "9090", used).within(0, math.MaxUint16),
+		plain("labels", list, "", used),
 		plain("workers", number, "2", ignored),
 	),
 	section("metacenter", nil,
-		oneOf("type", "basic", refused, "basic dbengine").because("mirroring DDL on a third server"),
+		oneOf("type", "basic", refused, "basic dbengine").because("mirror of DDL on a third server"),
 		plain("url", secret, "", idle),
 		oneOf("ddl_conflict_policy", "interrupt", idle, "interrupt ignore"),
 	),

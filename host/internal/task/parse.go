@@ -76,10 +76,12 @@ func (d *document) task() (*Task, error) {
 		return nil, err
 	}
 	t := &Task{File: d.file, INI: d.ini, Job: job}
+	sink := d.text("[sinker] sink_type")
+	t.NoTarget = job != PrecheckOnly && (sink == "dummy" || sink == "sql")
 	if t.Source, err = d.endpoint("extractor"); err != nil {
 		return nil, err
 	}
-	if job != RowDiscard {
+	if !t.NoTarget {
 		if t.Target, err = d.endpoint("sinker"); err != nil {
 			return nil, err
 		}
@@ -91,7 +93,7 @@ func (d *document) task() (*Task, error) {
 		return nil, err
 	}
 	d.readSettings(t)
-	if err := cmp.Or(d.readChecks(t), d.readConvert(t)); err != nil {
+	if err := cmp.Or(d.readChecks(t), d.readConvert(t), d.readMarker(t), d.readMetrics(t)); err != nil {
 		return nil, err
 	}
 	if err := d.readChanges(t); err != nil {
@@ -139,7 +141,7 @@ func (d *document) readSelection(t *Task) error {
 		return d.errorf(d.sections["filter"], "[filter]", "selects nothing; name schemas in do_dbs or tables in do_tbs, or take all with *")
 	case t.Job.Copies() && !t.Filter.Event("insert"):
 		return d.errorAt("[filter] do_events", "a snapshot is made of inserts, so it would read nothing; add insert")
-	case !t.Job.readsRows() && t.Filter.NoStructures():
+	case !t.Job.ReadsRows() && t.Filter.NoStructures():
 		return d.errorAt("[filter] do_structures", "selects nothing; use *, or words such as table and index")
 	}
 	return nil
@@ -157,7 +159,7 @@ func (d *document) readPlugins(t *Task) (err error) {
 		}
 		t.Plugins[plugin] = p
 	}
-	if t.Job.readsRows() {
+	if t.Job.ReadsRows() {
 		t.LuaFile = d.text("[processor] lua_code_file")
 		t.TransformCopies = d.number("[processor] parallel_size")
 		t.Transforms, err = d.pluginNames("[processor] plugins")
@@ -175,7 +177,7 @@ func (d *document) readPlugins(t *Task) (err error) {
 func (d *document) refuseUnusedPlugins(t *Task) error {
 	used := slices.Concat(t.Transforms, []string{t.Source.Plugin, t.Target.Plugin, "lua", d.text("[resumer] db_type")}, strings.Split(strings.ToLower(d.text("[checker] plugins")), ","))
 	for _, name := range slices.Sorted(maps.Keys(t.Plugins)) {
-		if !slices.ContainsFunc(used, func(u string) bool { return strings.TrimSpace(u) == name }) && t.Job != RowDiscard {
+		if !slices.ContainsFunc(used, func(u string) bool { return strings.TrimSpace(u) == name }) && !t.NoTarget {
 			return d.errorf(t.Plugins[name].Line, "[plugins."+name+"]", "nothing uses this plugin; list it in [processor] plugins, or remove the section")
 		}
 	}
@@ -207,7 +209,7 @@ func (d *document) readSettings(t *Task) {
 		BatchSize:               d.number("[sinker] batch_size"),
 		Replace:                 d.boolean("[sinker] replace"),
 		ReplaceSet:              d.has("[sinker] replace"),
-		CreateStructures:        d.boolean("[sinker] create_structures") && t.Job.Copies(),
+		CreateStructures:        d.boolean("[sinker] create_structures") && t.Job.Copies() && !t.NoTarget,
 		DisableForeignKeyChecks: d.boolean("[sinker] disable_foreign_key_checks"),
 		IgnoreConflicts:         d.text("[sinker] conflict_policy") == "ignore",
 	}
@@ -222,6 +224,7 @@ func (d *document) readSettings(t *Task) {
 
 		Dir:         cmp.Or(d.text("[checker_output] check_log_dir"), filepath.Join(t.Runtime.LogDir, "check")),
 		ReviseSQL:   d.boolean("[checker_output] output_revise_sql"),
+		Report:      d.boolean("[checker_output] output_html"),
 		MaxRows:     d.number("[checker_output] check_log_max_rows"),
 		MaxRowsSet:  d.has("[checker_output] check_log_max_rows"),
 		FileSize:    fileSize,

@@ -25,7 +25,6 @@ const (
 	Follow       Job = "change sync"              // cdc + write
 	Sync         Job = "row copy and change sync" // snapshot_and_cdc + write
 	PrecheckOnly Job = "precheck"                 // [precheck]
-	RowDiscard   Job = "read and discard"         // snapshot + dummy
 	RowCheck     Job = "row check"                // snapshot + check
 	Revise       Job = "revision"                 // check_log + write
 	Review       Job = "review"                   // check_log + check
@@ -44,9 +43,11 @@ type Task struct {
 	ID     string // [global] task_id, or a hash of the endpoints, and the slot or server id
 	Job    Job
 	Source Endpoint
-	Target Endpoint // zero for RowDiscard
-	Filter *filter.Filter
-	Router *filter.Router
+	Target Endpoint // zero with NoTarget
+	// NoTarget is set for the sinks dummy and sql, whose Job is that of a write.
+	NoTarget bool
+	Filter   *filter.Filter
+	Router   *filter.Router
 
 	Read     Read
 	Write    Write
@@ -55,6 +56,9 @@ type Task struct {
 	Changes  Changes
 	Resume   Resume
 	Precheck Precheck
+	Metrics  Metrics
+	// Marker is nil unless the task is a leg of a two-way sync.
+	Marker *Marker
 	// OwnTables hold progress, heartbeats and DDL. They are never copied or compared.
 	OwnTables []filter.Table
 	Runtime   Runtime
@@ -107,6 +111,7 @@ type Check struct {
 
 	Dir         string // <log_dir>/check unless set
 	ReviseSQL   bool
+	Report      bool // output_html
 	MaxRows     int
 	MaxRowsSet  bool  // the task set check_log_max_rows
 	FileSize    int64 // bytes
@@ -116,6 +121,17 @@ type Check struct {
 
 // Any reports whether structures or rows are checked.
 func (c Check) Any() bool { return c.Structures || c.Rows }
+
+// AllCheckers names the bundled checkers that the task uses, and then its own.
+func (t *Task) AllCheckers() (names []string) {
+	if t.Check.Structures {
+		names = append(names, "structcheck")
+	}
+	if t.Check.Rows || t.Check.Changes || t.Job == Revise {
+		names = append(names, "rowcheck")
+	}
+	return append(names, t.Checkers...)
+}
 
 // Runtime is [runtime].
 type Runtime struct {

@@ -117,3 +117,19 @@ func (e *Endpoint) display() string {
 	}
 	return u.String()
 }
+
+var passwordParameter = regexp.MustCompile(`(?i)([?&])password=[^&]*&?`)
+
+// WithoutPassword takes a valid URL, and finds its password as [ParseURL] does.
+func WithoutPassword(raw string) string {
+	scheme, rest, _ := strings.Cut(strings.TrimSpace(raw), "://")
+	user := ""
+	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
+		user, _, _ = strings.Cut(rest[:at], ":")
+		user, rest = user+"@", rest[at+1:]
+	}
+	for passwordParameter.MatchString(rest) {
+		rest = passwordParameter.ReplaceAllString(rest, "$1")
+	}
+	return scheme + "://" + user + strings.TrimRight(rest, "?&")
+}
