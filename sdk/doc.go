@@ -11,9 +11,9 @@
 //   - A transform is a [Transformer].
 //   - A checker is a [RowChecker] or a [StructureChecker], and perhaps a [RowSpeller].
 //
-// A connector may add [CatalogReader], [DDLWriter], [CounterKeeper], [Prechecker], [RowRenderer],
-// [TableDescriber] and [Translator]. [TestTables], [TestLoader] and [TestDumper] serve only the
-// conformance kit.
+// A connector may add [CatalogReader], [DDLWriter], [CounterKeeper], [Marker], [Prechecker],
+// [RowRenderer], [TableDescriber] and [Translator]. [TestTables], [TestLoader] and [TestDumper] serve
+// only the conformance kit.
 //
 // # Rows
 //
