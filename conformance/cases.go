@@ -46,6 +46,8 @@ func suites() []suite {
 		forRole(sdk.RoleReadChanges, changeCases, positionCases, keyCases("changes", "is followed exactly", followKeys), typeCases("changes", "has the same bytes in changes as in a snapshot", followType)),
 		overNetwork(forRole(sdk.RoleReadChanges, changeWireCases)),
 		{roles: []sdk.Role{sdk.RoleState, sdk.RoleWriteRows}, cases: stateCases},
+		{roles: []sdk.Role{sdk.RoleMark, sdk.RoleState, sdk.RoleWriteRows}, cases: markCases},
+		{roles: []sdk.Role{sdk.RoleMark, sdk.RoleReadChanges}, cases: markedChangeCases},
 		forRole(sdk.RoleCounters, counterCases),
 		forRole(sdk.RolePrecheck, precheckCases),
 		forRole(sdk.RoleCatalog, catalogCases),

@@ -22,6 +22,7 @@ var renderCases = []testCase{
 
 var renderEffectCases = []testCase{
 	{"render/effect", "run by the engine, the statements do what write.rows would, with every type", renderEffect},
+	{"render/set-all", "an update sets the cells that changed, and with set_all every cell that is given", renderSetAll},
 }
 
 func designTable(t *trial) {
@@ -56,15 +57,22 @@ func (t *trial) everyChange() (design, []change) {
 	return d, append(slices.Concat(s...), remove(s[1][0].after...))
 }
 
-func (in *instance) statements(rows []sdk.Row) sdk.Statements {
-	statements, _ := exchange[sdk.Statements](in, abi.OpRenderRows, nil, in.t.batch(rows...))
+func (in *instance) statements(opts sdk.RenderOptions, rows []sdk.Row) sdk.Statements {
+	statements, _ := exchange[sdk.Statements](in, abi.OpRenderRows, opts, in.t.batch(rows...))
 	in.t.same("the number of statements", len(statements.SQL), len(rows))
 	return statements
 }
 
+func (in *instance) runRendered(opts sdk.RenderOptions, rows []sdk.Row) {
+	statements := in.statements(opts, rows)
+	for _, sql := range append(statements.Settings, statements.SQL...) {
+		in.apply(sql)
+	}
+}
+
 func renderOneLine(t *trial) {
 	d, changes := t.everyChange()
-	for _, sql := range t.open().statements(d.named(t.newName("")).rows(changes...)).SQL {
+	for _, sql := range t.open().statements(sdk.RenderOptions{}, d.named(t.newName("")).rows(changes...)).SQL {
 		t.expect(sql != "" && !strings.ContainsAny(sql, "\r\n") && !strings.HasSuffix(sql, ";"), "a statement", "one line, with no final semicolon", sql)
 	}
 }
@@ -74,11 +82,17 @@ func renderEffect(t *trial) {
 	t.smallest(d, script{changes}, func(t *trial, s script) {
 		st := t.stage(d, s)
 		st.expect(t, s[0], false)
-		in := t.open()
-		statements := in.statements(st.rows(s[0]))
-		for _, sql := range append(statements.Settings, statements.SQL...) {
-			in.apply(sql)
-		}
+		t.open().runRendered(sdk.RenderOptions{}, st.rows(s[0]))
 		t.holds(st.tables[0], st.models[0].rows...)
 	})
+}
+
+func renderSetAll(t *trial) {
+	tb := t.create(items)
+	relabel := func(id, note string) change { return update(cells{id, "a", "x"}, cells{id, "b", note}) }
+	in := t.open()
+	// The notes are not those of the before images, so that it shows which of them are set.
+	in.runRendered(sdk.RenderOptions{}, tb.rows(insert("1", "a", "other"), insert("2", "a", "other"), insert("3", "a", "other"), relabel("1", "x")))
+	in.runRendered(sdk.RenderOptions{SetAll: true}, tb.rows(relabel("2", "x"), relabel("3", unchanged)))
+	t.holds(tb, cells{"1", "b", "other"}, cells{"2", "b", "x"}, cells{"3", "b", "other"})
 }

@@ -35,7 +35,7 @@ var (
 	secretName = regexp.MustCompile(`(?i)(^|_)(password|passwd|passphrase|secret|token|(api|access|private|secret)_?key)$`)
 	knownRoles = []sdk.Role{
 		sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleReadChanges, sdk.RoleState,
-		sdk.RolePrecheck, sdk.RoleTransform, sdk.RoleCheckStructure, sdk.RoleCheckRows, sdk.RoleSpellRows, sdk.RoleRenderRows,
+		sdk.RoleMark, sdk.RolePrecheck, sdk.RoleTransform, sdk.RoleCheckStructure, sdk.RoleCheckRows, sdk.RoleSpellRows, sdk.RoleRenderRows,
 		sdk.RoleDescribeTables, sdk.RoleTranslate, sdk.RoleTestTables, sdk.RoleTestLoad, sdk.RoleTestDump,
 	}
 )
@@ -57,7 +57,7 @@ func describeRoles(t *trial) {
 	}
 	for _, pair := range [][2]sdk.Role{
 		{sdk.RoleReadRows, sdk.RoleList}, {sdk.RoleReadChanges, sdk.RoleList}, {sdk.RoleCatalog, sdk.RoleList},
-		{sdk.RoleState, sdk.RoleWriteRows}, {sdk.RoleTranslate, sdk.RoleDDL}, {sdk.RoleTranslate, sdk.RoleCatalog},
+		{sdk.RoleState, sdk.RoleWriteRows}, {sdk.RoleMark, sdk.RoleState}, {sdk.RoleTranslate, sdk.RoleDDL}, {sdk.RoleTranslate, sdk.RoleCatalog},
 	} {
 		t.expect(!t.subject.has(pair[0]) || t.subject.has(pair[1]), "the list of roles", string(pair[1]+" beside "+pair[0]), roles)
 	}

@@ -44,6 +44,7 @@ var readCases = []testCase{
 	{"read/two-tables", "one instance reads table after table, and each again", readTwoTables},
 	{"read/one-snapshot", "neither the leader nor an instance that joined sees a write made after the snapshot", readOneSnapshot},
 	{"read/lasting-chunks", "lasting chunks also hold each row once in a later snapshot, to which rows were added", readLastingChunks},
+	{"read/shared-ranges", "a plan's ranges cut another table with that key at the same places, with each row in exactly one chunk", readSharedRanges},
 }
 
 func listed(t *trial, d design) {
@@ -208,4 +209,34 @@ func readLastingChunks(t *trial) {
 	got, err := t.snapshot(t.subject, tb.name).tryRead(sdk.ReadRequest{Selection: req.Selection}, plan, usualBounds)
 	t.must("reading an earlier plan's chunks", err)
 	t.sameRows("the later snapshot", tb.names(), tb.arranged(got), items.numbered(90, 40))
+}
+
+func readSharedRanges(t *trial) {
+	// The second table lacks some keys of the first, and has others beyond both of its ends.
+	ours, theirs := items.numbered(100, 40), append(items.numbered(70, 45), items.numbered(120, 90)...)
+	first, second := t.filled(items, ours...), t.filled(items, theirs...)
+	in, req := t.snapshot(t.subject, first.name, second.name), chunked(first.name, 5)
+	req.Lasting = true
+	ranges := in.plan(req).Ranges
+	t.skipIf(len(ranges) == 0, "its plans have no ranges")
+	chunkOf := map[string]int{}
+	cut := func(tb *table, want []cells) {
+		plan := in.plan(req)
+		t.same("the number of chunks, which is that of the ranges,", len(plan.Chunks), len(ranges))
+		var all []cells
+		for i, chunk := range plan.Chunks {
+			got, err := in.tryRead(sdk.ReadRequest{Selection: req.Selection}, sdk.ReadPlan{Shape: plan.Shape, Chunks: []string{chunk}}, usualBounds)
+			t.must("reading a range", err)
+			for _, row := range tb.arranged(got) {
+				if at, seen := chunkOf[row[0]]; seen {
+					t.same("the chunk of the key "+row[0], i, at)
+				}
+				chunkOf[row[0]], all = i, append(all, row)
+			}
+		}
+		t.sameRows("the snapshot, read range by range,", tb.names(), all, want)
+	}
+	cut(first, ours)
+	req.Table, req.Ranges = second.name, ranges
+	cut(second, theirs)
 }

@@ -50,6 +50,10 @@ func sourceFaults() []fault {
 			}
 			return plan, err
 		}})},
+		{"cuts a table by its own ranges", "read/shared-ranges", "the number of chunks", faultyPostgres(overrides{plan: func(c connector, ctx context.Context, req sdk.PlanRequest) (sdk.ReadPlan, error) {
+			req.Ranges = nil
+			return c.PlanRead(ctx, req)
+		}})},
 		{"reads an absent table as empty", "read/missing-table", "succeeded", faultyPostgres(overrides{plan: func(connector, context.Context, sdk.PlanRequest) (sdk.ReadPlan, error) {
 			return sdk.ReadPlan{Chunks: []string{""}}, nil
 		}})},
@@ -129,6 +133,20 @@ func sinkFaults() []fault {
 			return c.Write(ctx, rows, sdk.WriteOptions{})
 		})},
 		{"takes no lock", "state/lock", "another holds", faultyPostgres(overrides{lock: func(connector, context.Context, []string) (bool, error) { return true, nil }})},
+		{"swaps a mark's nodes", "mark/count", `src_node="c"`, faultyPostgres(overrides{mark: func(c connector, ctx context.Context, mark sdk.Mark) error {
+			mark.From, mark.To = mark.To, mark.From
+			return c.Mark(ctx, mark)
+		}})},
+		{"commits a mark at once", "mark/with-rows", `"closed"`, faultyPostgres(overrides{mark: func(c connector, ctx context.Context, mark sdk.Mark) error {
+			if err := c.Mark(ctx, mark); err != nil {
+				return err
+			}
+			_, err := c.Write(ctx, batchOf(), sdk.WriteOptions{})
+			return err
+		}})},
+		{"ignores set_all", "render/set-all", `note="x"`, faultyPostgres(overrides{render: func(c connector, ctx context.Context, rows *sdk.Batch, _ sdk.RenderOptions) (sdk.Statements, error) {
+			return c.RenderRows(ctx, rows, sdk.RenderOptions{})
+		}})},
 	}
 }
 
@@ -138,6 +156,7 @@ func streamFaults() []fault {
 		{"loses deletes", "changes/delete", "delete (", dropsDeletes.inChanges()},
 		{"turns unchanged into NULL", "changes/unchanged", "note=NULL", recasting(sdk.Unchanged, sdk.Null).inChanges()},
 		{"spells JSON otherwise than a snapshot", "changes/type/json", "held against a snapshot", eachValue(sdk.TypeJSON, func(v string) string { return v + " " }).inChanges()},
+		{"flags no row", "mark/first-row", "flagged rows", eachRow(func(row *sdk.Row) { row.Marks = 0 }).inChanges()},
 		{"acknowledges early", "changes/no-early-ack", "problem:", faultyPostgres(overrides{changes: func(c connector, ctx context.Context, out *sdk.BatchWriter, wait time.Duration) (sdk.ChangeProgress, error) {
 			progress, err := c.NextChanges(ctx, out, wait)
 			if err == nil && !progress.Open {

@@ -22,6 +22,7 @@ type connector interface {
 	sdk.CounterKeeper
 	sdk.ChangeReader
 	sdk.StateKeeper
+	sdk.Marker
 	sdk.Prechecker
 	sdk.RowRenderer
 	sdk.TableDescriber
@@ -38,6 +39,8 @@ type overrides struct {
 	start   func(connector, context.Context, sdk.Stream) error
 	catalog func(connector, context.Context, sdk.Scope) (sdk.Catalog, error)
 	lock    func(connector, context.Context, []string) (bool, error)
+	mark    func(connector, context.Context, sdk.Mark) error
+	render  func(connector, context.Context, *sdk.Batch, sdk.RenderOptions) (sdk.Statements, error)
 }
 
 type faulty struct {
@@ -117,6 +120,20 @@ func (f faulty) TryLock(ctx context.Context, names []string) (bool, error) {
 		f.lock = connector.TryLock
 	}
 	return f.lock(f.connector, ctx, names)
+}
+
+func (f faulty) Mark(ctx context.Context, mark sdk.Mark) error {
+	if f.mark == nil {
+		f.mark = connector.Mark
+	}
+	return f.mark(f.connector, ctx, mark)
+}
+
+func (f faulty) RenderRows(ctx context.Context, rows *sdk.Batch, opts sdk.RenderOptions) (sdk.Statements, error) {
+	if f.render == nil {
+		f.render = connector.RenderRows
+	}
+	return f.render(f.connector, ctx, rows, opts)
 }
 
 // edit changes a batch's rows.

@@ -118,7 +118,7 @@ func TestSQLite(t *testing.T) {
 		{"blob", "x'00ff'", "\x00\xff"},
 		{"integer", "'no number'", "no number"},
 	})
-	certify(t, s, "side-by-side", "by-key", "one-snapshot", "two-writers", "/bool", "/decimal", "/date", "/time", "/timestamp", "/instant", "/json", "/uuid")
+	certify(t, s, "side-by-side", "by-key", "one-snapshot", "shared-ranges", "two-writers", "/bool", "/decimal", "/date", "/time", "/timestamp", "/instant", "/json", "/uuid")
 }
 
 func TestStructcheck(t *testing.T) {
