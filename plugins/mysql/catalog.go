@@ -85,13 +85,6 @@ func (s *session) readDatabases() (map[string]sdk.Attrs, error) {
 	return databases, err
 }
 
-// since reports whether the server's version is at least the given one.
-func (s *session) since(version ...int) bool {
-	have := make([]int, 3)
-	_, _ = fmt.Sscanf(s.variables["version"], "%d.%d.%d", &have[0], &have[1], &have[2]) // what is missing counts as 0
-	return slices.Compare(have, version) >= 0
-}
-
 func (r *catalogReader) readDatabase(schema string) error {
 	attrs, ok := r.databases[r.fold(schema)]
 	if !ok {

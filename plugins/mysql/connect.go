@@ -3,7 +3,6 @@ package mysql
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -46,20 +45,6 @@ type session struct {
 	variables map[string]string
 	mariaDB   bool
 	surveys   surveys
-}
-
-func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
-	if cfg.Endpoint == nil {
-		return nil, sdk.Errorf(sdk.CodeConfig, "the mysql connector needs a url")
-	}
-	if names := slices.Sorted(maps.Keys(cfg.Endpoint.Params)); len(names) > 0 {
-		return nil, sdk.Errorf(sdk.CodeConfig, "unknown parameter %q in the url: a MySQL url takes only ssl-mode and ssl-ca", names[0])
-	}
-	s, err := connect(ctx, cfg)
-	if err != nil {
-		return nil, err
-	}
-	return &connector{session: s, cfg: cfg}, nil
 }
 
 func connect(ctx context.Context, cfg sdk.Config) (*session, error) {
@@ -194,4 +179,15 @@ func (s *session) queryRow(sql string) (record, error) {
 		return record{}, err
 	}
 	return rows[0], nil
+}
+
+func (s *session) foldTable(t sdk.TableName) sdk.TableName {
+	return sdk.TableName{Schema: s.fold(t.Schema), Name: s.fold(t.Name)}
+}
+
+// since reports whether the server's version is at least the given one.
+func (s *session) since(version ...int) bool {
+	have := make([]int, 3)
+	_, _ = fmt.Sscanf(s.variables["version"], "%d.%d.%d", &have[0], &have[1], &have[2]) // what is missing counts as 0
+	return slices.Compare(have, version) >= 0
 }

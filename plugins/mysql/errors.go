@@ -123,3 +123,15 @@ func loginError(address string, err error) error {
 	}
 	return fmt.Errorf("log in to %s: %w", address, err)
 }
+
+func isAbsent(err error) bool {
+	return errorNumber(err) == errNoTable || errorNumber(err) == errNoDatabase
+}
+
+func inDoubt(err error) error {
+	public := sdk.AsError(err)
+	if public.Retry == sdk.RetrySafe {
+		public.Retry = sdk.RetryUnknown
+	}
+	return public
+}

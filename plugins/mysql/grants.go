@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,4 +78,17 @@ func (all grants) allow(schema, table string, anyOf ...string) bool {
 func (all grants) seesRoutines(schema string, mariaDB bool) bool {
 	return all.allow(schema, "", "EXECUTE", "ALTER ROUTINE", "CREATE ROUTINE") ||
 		all.allow("", "", "SELECT", "SHOW_ROUTINE") || mariaDB && all.allow("mysql", "proc", "SELECT")
+}
+
+// needsGrant adds the statement that cures a refusal.
+func (s *session) needsGrant(err error, privilege string) error {
+	if code := errorCode(err); code != sdk.CodePermission && code != sdk.CodeAuth {
+		return err
+	}
+	row, _ := s.queryRow("SELECT CURRENT_USER()") // failing that, the advice lacks only the name
+	account := row.text(0)
+	if at := strings.LastIndexByte(account, '@'); at >= 0 {
+		account = quoteText(account[:at]) + "@" + quoteText(account[at+1:])
+	}
+	return sdk.Errorf(sdk.CodePermission, "%v; run on the source: GRANT %s TO %s", err, privilege, cmp.Or(account, "the account"))
 }

@@ -5,6 +5,10 @@
 package mysql
 
 import (
+	"context"
+	"maps"
+	"slices"
+
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -62,4 +66,18 @@ func (c *connector) Close() error {
 		_ = c.locker.conn.Close()
 	}
 	return c.conn.Close()
+}
+
+func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
+	if cfg.Endpoint == nil {
+		return nil, sdk.Errorf(sdk.CodeConfig, "the mysql connector needs a url")
+	}
+	if names := slices.Sorted(maps.Keys(cfg.Endpoint.Params)); len(names) > 0 {
+		return nil, sdk.Errorf(sdk.CodeConfig, "unknown parameter %q in the url: a MySQL url takes only ssl-mode and ssl-ca", names[0])
+	}
+	s, err := connect(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &connector{session: s, cfg: cfg}, nil
 }

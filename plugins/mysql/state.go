@@ -21,10 +21,6 @@ const stateColumns = ` (
 	UNIQUE KEY task_position (task_id, resumer_type, position_key)
 )`
 
-func isAbsent(err error) bool {
-	return errorNumber(err) == errNoTable || errorNumber(err) == errNoDatabase
-}
-
 func (c *connector) LoadState(_ context.Context, of sdk.StateRef) ([]sdk.StateEntry, error) {
 	rows, err := c.query("SELECT CONVERT(resumer_type USING utf8mb4), CONVERT(position_key USING utf8mb4), CONVERT(position_data USING utf8mb4) FROM " +
 		quoteTable(of.Table) + " WHERE task_id = " + quoteText(of.Task) + " ORDER BY id")

@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
@@ -113,17 +112,4 @@ func (s *session) readHead() (logHead, error) {
 		head.GTIDs = strings.ReplaceAll(row.text(4), "\n", "")
 	}
 	return head, nil
-}
-
-// needsGrant adds the statement that cures a refusal.
-func (s *session) needsGrant(err error, privilege string) error {
-	if code := errorCode(err); code != sdk.CodePermission && code != sdk.CodeAuth {
-		return err
-	}
-	row, _ := s.queryRow("SELECT CURRENT_USER()") // failing that, the advice lacks only the name
-	account := row.text(0)
-	if at := strings.LastIndexByte(account, '@'); at >= 0 {
-		account = quoteText(account[:at]) + "@" + quoteText(account[at+1:])
-	}
-	return sdk.Errorf(sdk.CodePermission, "%v; run on the source: GRANT %s TO %s", err, privilege, cmp.Or(account, "the account"))
 }

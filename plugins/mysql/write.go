@@ -48,24 +48,6 @@ type writer struct {
 	buf    []byte
 }
 
-// target is a table being written.
-type target struct {
-	*table
-	keys          []*index
-	transactional bool
-	// crowded is set while inserts keep finding rows to replace.
-	crowded bool
-	ties    *ties
-}
-
-// layout is a shape bound to its target.
-type layout struct {
-	*target
-	shape    *sdk.Shape
-	bindings []binding
-	places   map[*column]int
-}
-
 // row is an [sdk.Row] that outlives the batch's cursor.
 type row struct {
 	*layout
@@ -115,48 +97,6 @@ func (w *writer) forgetTable(name sdk.TableName) {
 	if w.foreign != nil || w.targets[name] != nil {
 		w.forget()
 	}
-}
-
-func (w *writer) targetOf(name sdk.TableName) (*target, error) {
-	if t, ok := w.targets[name]; ok {
-		return t, nil
-	}
-	loaded, err := w.loadNext(name)
-	if err != nil {
-		return nil, err
-	}
-	t := &target{table: loaded, keys: loaded.uniqueKeys()}
-	if t.transactional, err = w.transactional(loaded); err != nil {
-		return nil, err
-	}
-	w.targets[name] = t
-	return t, nil
-}
-
-func (w *writer) layoutOf(shape *sdk.Shape) (*layout, error) {
-	if l, ok := w.layouts[shape]; ok {
-		return l, nil
-	}
-	t, err := w.targetOf(shape.Table)
-	if err != nil {
-		return nil, err
-	}
-	l := &layout{target: t, shape: shape, places: map[*column]int{}}
-	for i, from := range shape.Columns {
-		to := t.column(from.Name)
-		if _, twice := l.places[to]; twice {
-			return nil, sdk.Errorf(sdk.CodeData, "two columns of a row are both column %s of %s", to.Name, t.name)
-		}
-		if l.bindings = append(l.bindings, bind(shape, i, to)); to != nil {
-			l.places[to] = i
-		}
-	}
-	w.layouts[shape] = l
-	return l, nil
-}
-
-func missingColumn(l *layout, at int) error {
-	return sdk.Errorf(sdk.CodeNotFound, "table %s has no column %s; add it there, or else rename or drop it, with col_map, ignore_cols or the script", l.name, l.shape.Columns[at].Name)
 }
 
 func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (plan sdk.WritePlan, err error) {
@@ -263,14 +203,6 @@ func (w *writer) abandon(err error) error {
 	}
 	w.held, w.lasting = false, false
 	return err
-}
-
-func inDoubt(err error) error {
-	public := sdk.AsError(err)
-	if public.Retry == sdk.RetrySafe {
-		public.Retry = sdk.RetryUnknown
-	}
-	return public
 }
 
 // collect gives random access to the batch's rows, which finding a bad one needs.

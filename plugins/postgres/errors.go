@@ -104,3 +104,11 @@ func lost(err error) error {
 func protocolError(what string) error {
 	return sdk.Errorf(sdk.CodeConnection, "the server sent %s", what)
 }
+
+// retried gives a lost connection its retry class.
+func retried(err error, retry sdk.Retry) error {
+	if sdk.AsError(err).Code == sdk.CodeConnection {
+		return &sdk.Error{Code: sdk.CodeConnection, Retry: retry, Message: err.Error()}
+	}
+	return err
+}

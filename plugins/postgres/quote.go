@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/caisson-dts/caisson/sdk"
@@ -37,4 +38,14 @@ func dollarQuote(text string) string {
 		tag = "$x" + tag[1:]
 	}
 	return tag + text + tag
+}
+
+func appendHex(out, data []byte) []byte {
+	const digits = "0123456789abcdef"
+	at := len(out)
+	out = slices.Grow(out, 2*len(data))[:at+2*len(data)]
+	for i, b := range data {
+		out[at+2*i], out[at+2*i+1] = digits[b>>4], digits[b&15]
+	}
+	return out
 }

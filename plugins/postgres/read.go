@@ -221,3 +221,27 @@ func (c *cursor) addVerbatim(out *sdk.BatchWriter, cells []byte) error {
 	c.rows++
 	return nil
 }
+
+func selectRows(shape sdk.Shape, ch chunk, where string) string {
+	sql := "SELECT " + quoteAll(columnNames(shape)) + " FROM " + ch.From
+	if where = conjunction(ch.Where, where); where != "" {
+		sql += " WHERE (" + where + "\n)"
+	}
+	return sql
+}
+
+func columnNames(shape sdk.Shape) []string {
+	names := make([]string, len(shape.Columns))
+	for i, c := range shape.Columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+func keyNames(shape sdk.Shape) []string {
+	names := make([]string, len(shape.Key))
+	for i, at := range shape.Key {
+		names[i] = shape.Columns[at].Name
+	}
+	return names
+}

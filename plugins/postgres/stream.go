@@ -3,8 +3,12 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pglogrepl"
@@ -12,46 +16,137 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-const (
-	// epoch is PostgreSQL's, in microseconds since 1970.
-	epoch = 946_684_800_000_000
-	// maxMessages ends a call that only passes over changes, and batchTime one that trickles.
-	maxMessages = 500_000
-	batchTime   = 100 * time.Millisecond
-)
+var slotSpelling = regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
 
-// stream reads pgoutput. pglogrepl parses the rare messages, and rows are parsed in place.
-type stream struct {
-	*wire
-	// catalog is the ordinary connection.
-	catalog *connector
-	spec    sdk.Stream
-	server  string
-	// since and until are in the server's microseconds.
-	since, until int64
+// slotName is the task's, or else made from its id.
+func slotName(s sdk.Stream) string {
+	name := "caisson_" + s.Task
+	if !slotSpelling.MatchString(name) {
+		name = fmt.Sprintf("caisson_%.8x", sha256.Sum256([]byte(s.Task)))
+	}
+	return cmp.Or(s.Options["slot_name"], name)
+}
 
-	memo      memo
-	memoStale bool
-	tables    map[sdk.TableName]*sdk.StreamTable
-	relations map[uint32]*logged
-	last      *logged
-	ddl       ddlReader
-	audit     audit
+func ownTable(s sdk.Stream, option string) sdk.TableName {
+	schema, name, _ := strings.Cut(s.Options[option], ".")
+	return sdk.TableName{Schema: schema, Name: name}
+}
 
-	// at is the end of the last whole transaction, or a later place with nothing before it.
-	at, acked pglogrepl.LSN
-	time      int64
-	// commit is the place of the open transaction's commit, or zero. skipping passes over all of it.
-	commit         pglogrepl.LSN
-	skipping, sent bool
-	ended          bool
-	// silent counts the waits since the server last spoke.
-	silent int
-	// events wait for the rows before them to be handed over. onEvents then brings the memo up to date.
-	events   []sdk.Event
-	onEvents func()
-	row      sdk.Row
-	cells    []sdk.Cell
+// replicate opens a replication connection, and returns the server's identifier too.
+func (c *connector) replicate(ctx context.Context) (*connector, string, error) {
+	r, err := connect(ctx, c.cfg, true)
+	if err != nil {
+		return nil, "", fmt.Errorf("connect for replication: %w", err)
+	}
+	rows, err := r.query("IDENTIFY_SYSTEM")
+	if err != nil {
+		_ = r.close()
+		return nil, "", err
+	}
+	return r, rows.first().text(0), nil
+}
+
+// systemID spares a login where it can. Some managed servers withhold the function.
+func (c *connector) systemID(ctx context.Context) (string, error) {
+	if rows, err := c.query("SELECT system_identifier FROM pg_catalog.pg_control_system()"); err == nil {
+		id, _ := strconv.ParseInt(rows.first().text(0), 10, 64) // it is printed signed here, and unsigned to replicas
+		return strconv.FormatUint(uint64(id), 10), nil
+	}
+	r, server, err := c.replicate(ctx)
+	if err == nil {
+		_ = r.close()
+	}
+	return server, err
+}
+
+func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.StreamStart, err error) {
+	slot := slotName(s)
+	switch {
+	case s.Options["install_ddl_trigger"] != "":
+		return sdk.StreamStart{Position: position(0, time.Time{}, "")}, c.installTrigger(ownTable(s, "ddl_meta_tb"))
+	case !slotSpelling.MatchString(slot):
+		return start, sdk.Errorf(sdk.CodeConfig, "[extractor] slot_name may have only lower-case letters, digits and _, up to 63")
+	}
+	server, err := c.systemID(ctx)
+	if err != nil {
+		return start, err
+	}
+	rows, err := c.query(`SELECT current_setting('wal_level'), s.confirmed_flush_lsn, s.wal_status = 'lost', s.plugin = 'pgoutput' AND s.database = current_database(), s.slot_name
+		FROM (SELECT) one LEFT JOIN pg_catalog.pg_replication_slots s ON s.slot_name = ` + literal(slot))
+	if err != nil {
+		return start, err
+	}
+	state, resumed := rows.first(), s.From.Text != ""
+	exists := state.text(4) != ""
+	recreate := exists && !resumed && s.Options["recreate_slot_if_exists"] == "true"
+	switch {
+	case state.text(0) != "logical":
+		return start, sdk.Errorf(sdk.CodeUnsupported, "wal_level is %s; run ALTER SYSTEM SET wal_level = logical, and restart the server", state.text(0))
+	case exists && !state.bool(3):
+		return start, sdk.Errorf(sdk.CodeConflict, "the slot %s belongs to another database or decoder; choose another [extractor] slot_name", slot)
+	case resumed && !exists, !recreate && state.bool(2):
+		return start, sdk.Errorf(sdk.CodeNotFound, "the slot %s is gone, or has lost its log, and with it the changes since the saved position; empty the target's tables and copy again, with --init", slot)
+	}
+	confirmed, _ := pglogrepl.ParseLSN(state.text(1))
+	lsn, err := startOf(s, server, confirmed)
+	if err != nil {
+		return start, err
+	}
+	if s.Foreign {
+		if err := c.refuseGenerated(s.Tables); err != nil {
+			return start, err
+		}
+	}
+	// A slot can decode only with a publication that is older than the changes.
+	memo, err := c.publish(s, exists && !recreate)
+	if err != nil {
+		return start, err
+	}
+	if recreate {
+		if err := c.dropSlot(slot); err != nil {
+			return start, err
+		}
+	}
+	if !exists || recreate {
+		made, err := c.query("SELECT * FROM pg_catalog.pg_create_logical_replication_slot(" + literal(slot) + ", 'pgoutput')")
+		if err != nil {
+			return start, fmt.Errorf("create the slot %s: %w", slot, err)
+		}
+		confirmed, _ = pglogrepl.ParseLSN(made.first().text(1))
+		if asked, _ := pglogrepl.ParseLSN(s.Options["start_lsn"]); asked != 0 && asked < confirmed {
+			c.host.Log(sdk.LevelWarn, "start_lsn lies before the new slot, which has no changes from before now")
+		}
+		start.FromNow = true
+	}
+	if start.Position = position(max(lsn, confirmed), time.Time{}, server); resumed && lsn >= confirmed {
+		start.Position.Text = withServer(s.From, server)
+	}
+	if start.Memo = memo.encode(); start.Memo == s.Memo {
+		start.Memo = ""
+	}
+	return start, nil
+}
+
+// startOf returns the position that the task asks for, or zero.
+func startOf(s sdk.Stream, server string, confirmed pglogrepl.LSN) (pglogrepl.LSN, error) {
+	if s.From.Text == "" {
+		lsn, err := pglogrepl.ParseLSN(cmp.Or(s.Options["start_lsn"], "0/0"))
+		if err != nil {
+			return 0, sdk.Errorf(sdk.CodeConfig, "[extractor] start_lsn must be a position such as 0/1A2B3C0")
+		}
+		return lsn, nil
+	}
+	at, lsn, err := parsePosition(s.From)
+	switch {
+	case err != nil:
+		return 0, err
+	case at.Server != "" && at.Server != server:
+		return 0, sdk.Errorf(sdk.CodeNotFound, "the saved position belongs to another server than the one at this address; correct the url, or empty the target's tables and copy again, with --init")
+	// The slot is told only of saved positions, so it is ahead only if someone else has moved it.
+	case confirmed > lsn:
+		return 0, sdk.Errorf(sdk.CodeNotFound, "the slot %s is at %s, past the saved position %s, so the changes between are lost; it was made anew or read by another: empty the target's tables and copy again, with --init", slotName(s), confirmed, lsn)
+	}
+	return lsn, nil
 }
 
 func (c *connector) StartStream(ctx context.Context, spec sdk.Stream) (err error) {
@@ -88,23 +183,6 @@ func (c *connector) StartStream(ctx context.Context, spec sdk.Stream) (err error
 	return nil
 }
 
-func (s *stream) start(publications string) error {
-	// This grammar has no E'' strings.
-	err := s.send(fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names %s)", slotName(s.spec), s.at, plainLiteral(publications)))
-	for err == nil {
-		kind, body, receiveErr := s.receive()
-		switch err = receiveErr; kind {
-		case 'W':
-			return nil
-		case 'E':
-			if err = decodeError(body); stateOf(err) == "55006" {
-				return &sdk.Error{Code: sdk.CodeConflict, Retry: sdk.RetrySafe, Message: err.Error()}
-			}
-		}
-	}
-	return err
-}
-
 func (c *connector) Acknowledge(_ context.Context, upTo sdk.Position) error {
 	if c.stream == nil {
 		return errNoStream
@@ -121,132 +199,70 @@ func (c *connector) Acknowledge(_ context.Context, upTo sdk.Position) error {
 
 var errNoStream = errors.New("no stream has been started")
 
-// report sends a standby status update. With ask, the server answers with how far it has read.
-func (s *stream) report(ask bool) error {
-	status := []byte{'r'}
-	for _, word := range []uint64{uint64(max(s.at, s.acked)), uint64(s.acked), uint64(s.acked), uint64(time.Now().UnixMicro() - epoch)} {
-		status = be.AppendUint64(status, word)
-	}
-	s.queue('d', string(append(status, byte(rank(!ask)))))
-	return s.flush()
-}
-
-func (c *connector) NextChanges(_ context.Context, out *sdk.BatchWriter, wait time.Duration) (sdk.ChangeProgress, error) {
-	s := c.stream
-	if s == nil {
-		return sdk.ChangeProgress{}, errNoStream
-	}
-	if err := s.read(out, wait); err != nil {
-		return sdk.ChangeProgress{}, err
-	}
-	progress := sdk.ChangeProgress{Open: s.commit != 0 && s.sent, Ended: s.ended && len(s.events) == 0}
-	if out.Len() == 0 && len(s.events) > 0 {
-		// An event outside any transaction has no place of its own, and takes the last one's.
-		progress.Events, progress.Open, s.sent, s.events = s.events, s.commit != 0, true, nil
-		if s.onEvents != nil {
-			s.onEvents()
+func (c *connector) TendStream(_ context.Context, req sdk.TendRequest) (sdk.StreamHead, error) {
+	if req.Beat {
+		if err := c.beat(req.Stream); err != nil {
+			return sdk.StreamHead{}, fmt.Errorf("write the heartbeat: %w", err)
 		}
-		s.memoStale, s.onEvents = true, nil
 	}
-	var at time.Time
-	if s.time != 0 {
-		at = time.UnixMicro(s.time + epoch)
-		progress.Time = at.UnixMilli()
+	rows, err := c.query("SELECT pg_catalog.pg_current_wal_insert_lsn(), pg_catalog.pg_current_wal_flush_lsn(), (extract(epoch FROM clock_timestamp()) * 1000)::bigint")
+	if err != nil {
+		return sdk.StreamHead{}, err
 	}
-	progress.Position = position(s.at, at, s.server)
-	if s.memoStale {
-		progress.Memo, s.memoStale = s.memo.encode(), false
+	r := rows.first()
+	head := headOf(r.text(0))
+	// Only flushed log is sent, and a tail with no commit in it can wait for many seconds.
+	if flushed, _ := pglogrepl.ParseLSN(r.text(1)); flushed < c.lastHead {
+		if err := c.exec("SET LOCAL synchronous_commit = local; SELECT pg_catalog.pg_logical_emit_message(true, 'caisson', '')"); err != nil && sdk.AsError(err).Code == sdk.CodeConnection {
+			return sdk.StreamHead{}, err
+		}
 	}
-	return progress, nil
+	c.lastHead = head
+	return sdk.StreamHead{Position: position(head, time.Time{}, ""), Time: int64(r.int(2))}, c.checkInsertsOnly(req.Stream)
 }
 
-func (s *stream) read(out *sdk.BatchWriter, wait time.Duration) error {
-	from, wasOpen, started := s.at, s.commit != 0 && s.sent, time.Now()
-	rows, bytes := out.Room()
-	if err := s.startAudit(); err != nil {
+func (c *connector) DropStream(_ context.Context, s sdk.Stream) error {
+	if err := c.dropSlot(slotName(s)); err != nil {
 		return err
 	}
-	for messages := 0; len(s.events) == 0 && !s.ended && !out.Full() && messages < maxMessages; messages++ {
-		if s.commit == 0 {
-			// Stopping early makes it likely that a batch ends between transactions.
-			if rowsLeft, bytesLeft := out.Room(); wasOpen || rowsLeft < rows/4 || bytesLeft < bytes/4 || messages%1024 < 3 && time.Since(started) > wait+batchTime {
-				break
-			}
-			if s.from == s.to {
-				if more, err := s.await(out.Len() == 0 && s.at == from, wait); !more || err != nil {
-					return cmp.Or(err, s.finishAudit())
-				}
-			}
+	publications, err := c.publications(s)
+	if err != nil {
+		return err
+	}
+	var sql []string
+	for _, p := range publications {
+		if p.ours {
+			sql = append(sql, "DROP PUBLICATION "+quote(p.name))
 		}
-		if err := s.next(out); err != nil {
+	}
+	for _, option := range []string{"heartbeat_tb", "ddl_meta_tb"} {
+		name := ownTable(s, option)
+		if name.Name == "" {
+			continue
+		}
+		// Another task may still be using them.
+		rows, err := c.query("SELECT pg_catalog.obj_description(to_regclass(" + literal(qualified(name)) + ")) = " + literal(ourMark) +
+			" AND NOT EXISTS (SELECT FROM pg_catalog.pg_replication_slots WHERE database = current_database() AND plugin = 'pgoutput')")
+		if err != nil {
+			return err
+		}
+		if rows.first().bool(0) {
+			sql = append(sql, when(option == "ddl_meta_tb", "DROP FUNCTION IF EXISTS "+triggerFunction(name)+"() CASCADE; ")+"DROP TABLE "+qualified(name))
+		}
+	}
+	return c.exec(strings.Join(sql, "; "))
+}
+
+// dropSlot waits for a reader that has just closed to let go.
+func (c *connector) dropSlot(slot string) error {
+	const inUse = "55006"
+	for try := 0; ; try++ {
+		err := c.exec("SELECT pg_catalog.pg_drop_replication_slot(slot_name) FROM pg_catalog.pg_replication_slots WHERE slot_name = " + literal(slot))
+		if stateOf(err) != inUse || try == 100 {
+			return err
+		}
+		if err := c.exec("SELECT pg_catalog.pg_sleep(0.1)"); err != nil {
 			return err
 		}
 	}
-	return s.finishAudit()
-}
-
-// await reports whether a message is coming. It waits only if there is nothing to hand over.
-func (s *stream) await(idle bool, wait time.Duration) (bool, error) {
-	conn, _ := s.conn.(sdk.Conn)
-	if ready, err := conn.Ready(0); ready || err != nil || !idle {
-		return ready, err
-	}
-	if ready, err := conn.Ready(wait); ready || err != nil {
-		return ready, err
-	}
-	if s.silent++; time.Duration(s.silent)*wait > time.Minute {
-		return false, sdk.Errorf(sdk.CodeConnection, "the server has not answered for a minute")
-	}
-	return false, s.report(true)
-}
-
-func (s *stream) next(out *sdk.BatchWriter) error {
-	const logHeader = 25
-	kind, body, err := s.receive()
-	switch s.silent = 0; {
-	case err != nil:
-		return err
-	case kind == 'E':
-		return decodeError(body)
-	case kind == 'N' || kind == 'S':
-		return nil
-	case kind != 'd' || len(body) == 0:
-		return sdk.Errorf(sdk.CodeConnection, "the server ended the stream, as it does when it shuts down")
-	case body[0] == 'k' && len(body) == 18:
-		if s.commit == 0 {
-			s.at = max(s.at, pglogrepl.LSN(be.Uint64(body[1:])))
-		}
-		if body[17] != 0 {
-			return s.report(false)
-		}
-		return nil
-	case body[0] != 'w' || len(body) <= logHeader:
-		return unreadable("message")
-	}
-	return s.decode(out, body[logHeader:])
-}
-
-func unreadable(what string) error {
-	return sdk.Errorf(sdk.CodeUnsupported, "the server's stream has a %s that this connector cannot read", what)
-}
-
-func (s *stream) decode(out *sdk.BatchWriter, message []byte) error {
-	switch kind := message[0]; {
-	case kind == 'B' && len(message) == 21:
-		if at := int64(be.Uint64(message[9:])); at >= s.until {
-			s.ended = true
-		} else {
-			s.commit, s.skipping, s.sent = pglogrepl.LSN(be.Uint64(message[1:])), at < s.since, false
-		}
-	case kind == 'C' && len(message) == 26:
-		s.commit, s.at, s.time = 0, pglogrepl.LSN(be.Uint64(message[10:])), int64(be.Uint64(message[18:]))
-	case kind == 'O' || kind == 'Y': // the origin and the types' names do not matter
-	case kind == 'R' || kind == 'T':
-		return s.decodeRare(message)
-	case (kind == 'I' || kind == 'U' || kind == 'D') && len(message) > 5 && s.commit != 0:
-		return s.decodeRow(out, message)
-	default:
-		return unreadable(fmt.Sprintf("message of the type %q", kind))
-	}
-	return nil
 }

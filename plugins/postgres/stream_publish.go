@@ -14,44 +14,6 @@ import (
 // ourMark is the comment on what this connector made, and so may change and drop.
 const ourMark = "made by caisson"
 
-// memo is what is known, at a position, of each relation whose rows are followed, by OID.
-type memo map[string]*known
-
-type known struct {
-	// Table is the followed table: the relation itself, or the root above this partition.
-	Table sdk.TableName `json:"table"`
-	// Name and Columns are as last seen. Columns is empty while a change to them is expected.
-	Name    sdk.TableName `json:"name"`
-	Columns string        `json:"columns,omitempty"`
-	// Numbers tell a column from a later one of its name. Only the catalog has them.
-	Numbers map[string]int `json:"numbers,omitempty"`
-	// Rewrites counts updates and deletes so far, for a relation of which only inserts are published.
-	Rewrites *int `json:"rewrites,omitempty"`
-	// Owed has the keys of replayed rows that could not be put whole, and must be at their next change.
-	Owed map[string]bool `json:"owed,omitempty"`
-}
-
-func decodeMemo(text string) (memo, error) {
-	m := memo{}
-	if text != "" {
-		if err := json.Unmarshal([]byte(text), &m); err != nil {
-			return nil, sdk.Errorf(sdk.CodeData, "the saved columns of the tables are not readable: %v; start again with --init", err)
-		}
-	}
-	return m, nil
-}
-
-func (m memo) encode() string {
-	text, _ := json.Marshal(m) // strings and numbers always encode
-	return string(text)
-}
-
-// columnSignature lists the columns that are followed, in order.
-func columnSignature(columns []string, skip []string) string {
-	columns = slices.DeleteFunc(columns, func(c string) bool { return slices.Contains(skip, c[:strings.LastIndexByte(c, ' ')]) })
-	return "(" + strings.Join(columns, ", ") + ")"
-}
-
 // leaf is a relation that holds rows of a followed table.
 type leaf struct {
 	known
@@ -273,14 +235,6 @@ func (c *connector) checkInsertsOnly(s sdk.Stream) error {
 }
 
 func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
-
-func (c *connector) createHeartbeat(name sdk.TableName) error {
-	if name.Name == "" {
-		return nil
-	}
-	return c.createOwn(name, `slot_name varchar(64) PRIMARY KEY, update_timestamp timestamp DEFAULT now(),
-		received_lsn varchar(64), received_timestamp varchar(64), flushed_lsn varchar(64), flushed_timestamp varchar(64)`)
-}
 
 func (c *connector) createOwn(name sdk.TableName, columns string) error {
 	rows, err := c.query("SELECT to_regclass(" + literal(qualified(name)) + ") IS NULL, to_regnamespace(" + literal(quote(name.Schema)) + ") IS NULL")

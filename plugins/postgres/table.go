@@ -1,11 +1,9 @@
 package postgres
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/caisson-dts/caisson/plugins/internal/survey"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -70,21 +68,6 @@ func (c *connector) describe(name sdk.TableName) (*table, error) {
 		return t, err
 	}
 	return nil, sdk.Errorf(sdk.CodeNotFound, "there is no table %s; create it, as a structure copy does, or check the task's routes", name)
-}
-
-// describeNext is describe for one of what may be many tables.
-func (c *connector) describeNext(name sdk.TableName) (*table, error) {
-	t, ok, err := c.survey.Take(name, func(schema string) (map[sdk.TableName]*table, error) {
-		tables, err := c.describeWhere(schema, fmt.Sprintf("NOT c.relispartition ORDER BY c.relname < %s::name, c.relname LIMIT %d", literal(name.Name), survey.Most))
-		if err != nil && sdk.AsError(err).Code == sdk.CodeData { // the odd name may be another table's
-			return nil, nil
-		}
-		return tables, err
-	})
-	if ok || err != nil {
-		return t, err
-	}
-	return c.describe(name)
 }
 
 // describeWhere describes the tables c of a schema that the end of a query picks.
@@ -179,47 +162,4 @@ func (c *connector) describeColumn(r record) column {
 		col.Charset = sqlASCII
 	}
 	return col
-}
-
-// shape describes the rows without the skipped columns.
-func (t *table) shape(skip []string) sdk.Shape {
-	return t.plan(skip).Shape
-}
-
-func (t *table) plan(skip []string) sdk.ReadPlan {
-	plan, places := sdk.ReadPlan{ByKey: true, Shape: sdk.Shape{Table: t.name, Engine: engine, Columns: []sdk.Column{}}}, map[int]int{}
-	shape := &plan.Shape
-	for i, c := range t.columns {
-		if !slices.Contains(skip, c.Name) {
-			places[i], shape.Columns = len(shape.Columns), append(shape.Columns, c.Column)
-		}
-	}
-	for _, k := range t.keys {
-		var key []int
-		for _, i := range k.columns {
-			if at, ok := places[i]; ok {
-				key = append(key, at)
-			}
-		}
-		if len(key) < len(k.columns) {
-			continue
-		}
-		if plan.Unique = append(plan.Unique, key); k.notNull && shape.Key == nil {
-			shape.Key = key
-		}
-	}
-	return plan
-}
-
-// references lists the tables that t's foreign keys point to.
-func (c *connector) references(t *table) (names []sdk.TableName, err error) {
-	if t.alone {
-		return nil, nil
-	}
-	results, err := c.queries(`SELECT DISTINCT n.nspname, c.relname FROM pg_constraint k JOIN pg_class c ON c.oid = k.confrelid
-		JOIN pg_namespace n ON n.oid = c.relnamespace WHERE k.conrelid = ` + t.oid)
-	for _, r := range slices.Concat(results...) {
-		names = append(names, sdk.TableName{Schema: r[0], Name: r[1]})
-	}
-	return names, err
 }

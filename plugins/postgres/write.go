@@ -129,14 +129,6 @@ func (c *connector) Write(_ context.Context, rows *sdk.Batch, opts sdk.WriteOpti
 	return a.result, nil
 }
 
-// retried gives a lost connection its retry class.
-func retried(err error, retry sdk.Retry) error {
-	if sdk.AsError(err).Code == sdk.CodeConnection {
-		return &sdk.Error{Code: sdk.CodeConnection, Retry: retry, Message: err.Error()}
-	}
-	return err
-}
-
 // application is the writing of one batch.
 type application struct {
 	*writer

@@ -2,54 +2,14 @@ package sqlite
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"net/url"
-	"slices"
-	"strings"
-	"sync/atomic"
 
 	"github.com/ncruces/go-sqlite3"
-	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/caisson-dts/caisson/sdk"
 )
 
 // maxMemory lifts the driver's own limit, so that the task's limits are the ones that hold.
 const maxMemory = 2 << 30
-
-// opened numbers the instances of one process, as each registers a file system.
-var opened atomic.Int64
-
-func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
-	e := cfg.Endpoint
-	if e == nil || e.Path == "" {
-		return nil, sdk.Errorf(sdk.CodeConfig, "the url names no file; write it as sqlite:shop.db")
-	}
-	if len(e.Params) > 0 {
-		return nil, sdk.Errorf(sdk.CodeConfig, "a sqlite url takes no parameters; remove %s", strings.Join(slices.Sorted(maps.Keys(e.Params)), ", "))
-	}
-	c := &connector{
-		cfg: cfg, vfsName: fmt.Sprint("caisson", opened.Add(1)),
-		tables: map[string]*table{}, statements: map[string]*sqlite3.Stmt{},
-	}
-	vfs.Register(c.vfsName, lockedFS{path: e.Path, writable: e.Writable})
-	mode := "ro"
-	if e.Writable {
-		mode = "rwc"
-	}
-	var err error
-	c.db, err = sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, maxMemory), "file:"+url.PathEscape(e.Path)+"?vfs="+c.vfsName+"&mode="+mode)
-	if err != nil {
-		vfs.Unregister(c.vfsName)
-		return nil, classify(err)
-	}
-	if err := c.configure(); err != nil {
-		_ = c.Close()
-		return nil, err
-	}
-	return c, nil
-}
 
 func (c *connector) configure() error {
 	for option, on := range map[sqlite3.DBConfig]bool{

@@ -2,19 +2,8 @@ package sqlite
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/caisson-dts/caisson/sdk"
-)
-
-// affinity is the storage class that a column prefers.
-type affinity int
-
-const (
-	affinityNone affinity = iota
-	affinityText
-	affinityNumeric // INTEGER stores values in just the same way
-	affinityReal
 )
 
 type column struct {
@@ -41,41 +30,6 @@ type table struct {
 	hasUnique  bool
 	// rowID is a name of the rowid, or "" if there is none or columns hide it.
 	rowID string
-}
-
-// describeType applies SQLite's rules for a declared type, and guesses what the column holds.
-func describeType(declared string, strict bool) (affinity, sdk.Type) {
-	declared = fold(declared)
-	has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(declared, part) })
-	}
-	switch {
-	case has("int"):
-		return affinityNumeric, sdk.TypeInt
-	case has("char", "clob", "text"):
-		return affinityText, sdk.TypeText
-	case has("blob"):
-		return affinityNone, sdk.TypeBytes
-	case declared == "", strict && declared == "any":
-		return affinityNone, sdk.TypeText
-	case has("real", "floa", "doub"): //nolint:misspell // SQLite's own prefix
-		return affinityReal, sdk.TypeFloat
-	case has("date", "time"):
-		return affinityNumeric, sdk.TypeText
-	case has("bool"):
-		return affinityNumeric, sdk.TypeInt
-	}
-	return affinityNumeric, sdk.TypeFloat
-}
-
-func withType(c sdk.Column, t sdk.Type) sdk.Column {
-	c.Type, c.Size, c.Charset = t, 0, ""
-	if t == sdk.TypeInt || t == sdk.TypeFloat {
-		c.Size = 64
-	} else if t == sdk.TypeText {
-		c.Charset = rawCharset
-	}
-	return c
 }
 
 func (c *connector) table(name sdk.TableName) (*table, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -34,19 +33,6 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (sdk
 		plan.References = append(plan.References, sdk.TableName{Schema: mainSchema, Name: parent[0]})
 	}
 	return plan, err
-}
-
-func errNoColumn(t *table, name string) error {
-	return sdk.Errorf(sdk.CodeNotFound, "the target's %s.%s has no column %q; add it, or leave it out with [filter] ignore_cols", mainSchema, t.name, name)
-}
-
-// layout pairs the columns of a shape with the target's, which are nil where it has none.
-type layout struct {
-	*table
-	targets []*column
-	// insertSQL is the last insert, which wrote insertColumns.
-	insertSQL     string
-	insertColumns []*column
 }
 
 // writer applies one batch. Parameter n of its statements is values[n-1], for columns[n-1].
@@ -134,33 +120,6 @@ func (w *writer) addAfter(row *sdk.Row) error {
 		}
 	}
 	return nil
-}
-
-func (w *writer) insert(row *sdk.Row) error {
-	if err := w.addAfter(row); err != nil {
-		return err
-	}
-	if w.insertSQL == "" || !slices.Equal(w.insertColumns, w.columns) {
-		w.insertSQL, w.insertColumns = insertInto(w.name, w.columns), slices.Clone(w.columns)
-	}
-	_, err := w.run(w.insertSQL)
-	if err != nil && w.replace && isClash(err) {
-		return w.overwrite(err)
-	}
-	return err
-}
-
-// insertInto says OR ABORT, as a table's own ON CONFLICT could skip, replace or change a row.
-func insertInto(name string, columns []*column) string {
-	head := "INSERT OR ABORT INTO " + qualified(name)
-	if len(columns) == 0 {
-		return head + " DEFAULT VALUES"
-	}
-	names := make([]string, len(columns))
-	for i, col := range columns {
-		names[i] = quote(col.Name)
-	}
-	return head + " (" + strings.Join(names, ", ") + ") VALUES (?" + strings.Repeat(", ?", len(columns)-1) + ")"
 }
 
 // run executes a statement with the current values, and reports whether it gave a row.

@@ -37,47 +37,6 @@ func (w *writer) holdsKey(k key) string {
 	return "(" + strings.Join(conditions, " AND ") + ")"
 }
 
-// overwrite follows an insert that clashed. It updates the first row that holds one of its keys,
-// so that no deletion cascades from it, and deletes the others. INSERT OR REPLACE would also
-// remove rows that are equal only by collation.
-func (w *writer) overwrite(clash error) error {
-	kept := ""
-	for _, k := range w.keys {
-		condition := w.holdsKey(k)
-		var err error
-		switch {
-		case condition == "":
-		case kept == "":
-			var found bool
-			if found, err = w.run("SELECT 1 FROM " + qualified(w.name) + " WHERE " + condition); found {
-				kept = condition
-			}
-		default:
-			_, err = w.run("DELETE FROM " + qualified(w.name) + " WHERE " + condition + " AND NOT " + kept)
-			w.result.Replaced += int(w.db.Changes())
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if kept != "" {
-		var assignments []string
-		for _, col := range w.layout.columns {
-			if !col.Generated && (!col.isRowID || slices.Contains(w.columns, col)) {
-				assignments = append(assignments, quote(col.Name)+" = excluded."+quote(col.Name))
-			}
-		}
-		// The alias keeps a table called "excluded" apart from the new row.
-		upsert := strings.Replace(w.insertSQL, qualified(w.name), qualified(w.name)+" AS old", 1)
-		_, err := w.run(upsert + " ON CONFLICT DO UPDATE SET " + strings.Join(assignments, ", ") + " WHERE " + kept)
-		if err != nil || w.db.Changes() == 1 {
-			w.result.Replaced++
-			return err
-		}
-	}
-	return fmt.Errorf("%w; the row in the way holds no key of this one exactly, so it is not replaced", classify(clash))
-}
-
 // change applies an update or a delete.
 func (w *writer) change(row *sdk.Row) error {
 	sql := "DELETE FROM " + qualified(w.name)

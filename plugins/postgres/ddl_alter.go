@@ -244,3 +244,93 @@ func widens(from, to string) bool {
 	}
 	return (strings.HasPrefix(fromName, "time") || fromName == "bit varying") && (toSize == nil || toSize[0] >= fromSize[0])
 }
+
+func alterTable(p *plan, want, have *sdk.Object) bool {
+	a, old := want.Attrs, have.Attrs
+	moved := a["partition of"] != old["partition of"] || a["partition bound"] != old["partition bound"]
+	if moved && old["partition of"] != "" {
+		p.risk(sdk.PhaseRemove, detach(have, a["partition of"] == ""), "takes the partition's rows out of its parent")
+	}
+	if a["of type"] != old["of type"] && old["of type"] != "" {
+		p.alterAll(want, "NOT OF", "")
+	}
+	rebuild := p.alterColumns(want, have)
+	p.alterStorage(want, have)
+	p.alterFlags(want, old)
+	if a["unlogged"] != old["unlogged"] {
+		p.alterAll(want, "SET "+when(a["unlogged"] != "", "UN")+"LOGGED", when(a["unlogged"] != "", "a crash would then empty the table"))
+	}
+	p.alterParents(want, have)
+	if moved || a["of type"] != old["of type"] {
+		again := *want
+		again.Attrs = sdk.Attrs{"partition of": when(moved, a["partition of"]), "partition bound": a["partition bound"], "of type": a["of type"]}
+		first := len(p.Steps)
+		if a["partition of"] == "" || old["partition of"] != "" {
+			p.attach(&again)
+		} else {
+			// The parent would take over the table's like indexes and checks, which then could not be dropped.
+			p.attachNew(&again)
+			p.Displaces = append(p.Displaces, kindIndex, kindConstraint, kindTrigger)
+			for i := first; i < len(p.Steps); i++ {
+				p.Steps[i].Hazard = "shows the table's rows in its parent, whose indexes and constraints replace its own"
+			}
+		}
+	}
+	switch {
+	case a["partition by"] != old["partition by"]:
+		p.rebuild(want, have, "its partitioning")
+	case rebuild != "" || a["access method"] != old["access method"]:
+		p.rebuild(want, have, cmp.Or(rebuild, "its access method"))
+	}
+	// What is safe comes first, so that it need not wait for a review. Steps on one column depend
+	// on each other, and alterColumns has marked those.
+	slices.SortStableFunc(p.Steps, func(x, y sdk.Step) int { return rank(x.Hazard == "") - rank(y.Hazard == "") })
+	return true
+}
+
+func (p *plan) alterParents(want, have *sdk.Object) {
+	if want.Attrs["inherits"] == have.Attrs["inherits"] {
+		return
+	}
+	for _, parent := range splitList(have.Attrs["inherits"]) {
+		p.alterAll(want, "NO INHERIT "+parent, "takes the table's rows out of its parent")
+	}
+	for _, parent := range splitList(want.Attrs["inherits"]) {
+		p.alterAll(want, "INHERIT "+parent, "shows the table's rows in its parent")
+	}
+}
+
+// detach, if it is for good, also drops what came from the parent, and would now stay as the table's own.
+func detach(o *sdk.Object, forGood bool) string {
+	sql, table := "ALTER TABLE "+o.Attrs["partition of"]+" DETACH PARTITION "+nameOf(o), literal(nameOf(o))+"::regclass"
+	if !forGood {
+		return sql
+	}
+	return "DO " + dollarQuote("DECLARE one text; drops text[] := ARRAY(SELECT format('ALTER TABLE %s DROP CONSTRAINT IF EXISTS %I', "+table+", conname) FROM pg_catalog.pg_constraint"+
+		" WHERE conrelid = "+table+" AND contype <> 'n' AND (NOT conislocal OR conparentid <> 0)) || ARRAY(SELECT 'DROP INDEX IF EXISTS ' || indexrelid::regclass FROM pg_catalog.pg_index"+
+		" JOIN pg_catalog.pg_inherits ON inhrelid = indexrelid WHERE indrelid = "+table+"); BEGIN "+sql+"; FOREACH one IN ARRAY drops LOOP EXECUTE one; END LOOP; END")
+}
+
+func (p *plan) alterFlags(o *sdk.Object, old sdk.Attrs) {
+	a := o.Attrs
+	if a["replica identity"] != old["replica identity"] {
+		p.alterOnly(o, "REPLICA IDENTITY "+cmp.Or(a["replica identity"], "DEFAULT"), "")
+	}
+	for _, f := range [][3]string{{"row security", "ENABLE", "DISABLE"}, {"forced row security", "FORCE", "NO FORCE"}} {
+		if a[f[0]] != "" && old[f[0]] == "" {
+			p.alterAll(o, f[1]+" ROW LEVEL SECURITY", "")
+		} else if a[f[0]] == "" && old[f[0]] != "" {
+			p.alterAll(o, f[2]+" ROW LEVEL SECURITY", "shows rows that policies hide")
+		}
+	}
+}
+
+func (p *plan) alterStorage(want, have *sdk.Object) {
+	a, old, alter := want.Attrs, have.Attrs, "ALTER "+subject(want)+" "
+	for _, action := range optionsChange(want, old) {
+		p.add(sdk.PhaseCreate, alter+action)
+	}
+	if a["tablespace"] != old["tablespace"] {
+		p.add(sdk.PhaseCreate, alter+"SET TABLESPACE "+quote(cmp.Or(a["tablespace"], "pg_default")))
+	}
+}

@@ -1,6 +1,9 @@
 package mysql
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // token is a word, a quoted name, a string or one other character of SQL that a server printed.
 type token struct {
@@ -152,4 +155,21 @@ func (ts tokens) values() []string {
 		values = append(values, item.at(len(item)-1).value())
 	}
 	return values
+}
+
+func (t token) isOneOf(words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(t.text, word) })
+}
+
+// mentions looks inside parentheses too.
+func (ts tokens) mentions(words ...string) bool {
+	return slices.ContainsFunc(ts, func(t token) bool { return t.isOneOf(words...) })
+}
+
+// skip drops the words from the front, if they are there.
+func (ts tokens) skip(words ...string) tokens {
+	if ts.startsWith(words...) {
+		return ts.from(len(words))
+	}
+	return ts
 }
