@@ -75,7 +75,7 @@ func (c *connector) ApplyDDL(_ context.Context, sql string) error {
 	if err != nil {
 		return err
 	}
-	w.forget()
+	w.forgetAll()
 	w.surveys = surveys{}
 	if err := w.checkKeys(false); err != nil {
 		return err

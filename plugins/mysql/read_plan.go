@@ -21,7 +21,7 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 	if _, err := c.showCreate(t); err != nil {
 		return sdk.ReadPlan{}, err
 	}
-	plan := planShape(t, req.SkipColumns)
+	plan := t.plan(req.SkipColumns)
 	if len(plan.Shape.Columns) == 0 {
 		return plan, sdk.Errorf(sdk.CodeConfig, "ignore_cols leaves no column of %s", t.name)
 	}
@@ -76,7 +76,7 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 	return plan, err
 }
 
-func planShape(t *table, skip []string) sdk.ReadPlan {
+func (t *table) plan(skip []string) sdk.ReadPlan {
 	plan := sdk.ReadPlan{ByKey: true, Shape: sdk.Shape{Table: t.name, Engine: engine}}
 	kept := slices.Clone(t.columns)
 	for _, name := range skip {

@@ -144,7 +144,7 @@ func (c *connector) NextChanges(ctx context.Context, out *sdk.BatchWriter, wait 
 	}
 	f.events = nil
 	// The whole transactions before a failure go first, so that the position stops just short of it.
-	if f.failure = f.fill(ctx, out, wait); f.failure != nil && (f.txn.shown || f.txn.ddl || f.at == f.reported) {
+	if f.failure = f.read(ctx, out, wait); f.failure != nil && (f.txn.shown || f.txn.ddl || f.at == f.reported) {
 		return sdk.ChangeProgress{}, f.failure
 	}
 	progress := sdk.ChangeProgress{Open: f.txn.shown, Time: f.micros / 1000, Events: f.events, Ended: f.ended}
@@ -164,7 +164,7 @@ func (c *connector) NextChanges(ctx context.Context, out *sdk.BatchWriter, wait 
 	return progress, nil
 }
 
-func (f *follower) fill(ctx context.Context, out *sdk.BatchWriter, wait time.Duration) error {
+func (f *follower) read(ctx context.Context, out *sdk.BatchWriter, wait time.Duration) error {
 	began, nextLook := time.Now(), 1024 // a look at the clock is a call to the host
 	if event := f.waiting; event != nil {
 		f.waiting = nil

@@ -110,7 +110,7 @@ func (f *follower) bindColumns(m *mapped) error {
 	if extra < 0 || extra > era.Hidden && !(f.mariaDB && era.Inferred) {
 		return f.stop("%s has %d columns where %d were expected, so it was changed outside the binlog", name, len(fields), len(t.columns))
 	}
-	shape := planShape(t, m.table.SkipColumns).Shape
+	shape := t.plan(m.table.SkipColumns).Shape
 	columns := make([]loggedColumn, len(fields))
 	for i, field := range fields {
 		c := &column{typ: columnType{base: "bigint"}} // the hash of one of MariaDB's long unique keys

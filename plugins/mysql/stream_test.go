@@ -42,7 +42,7 @@ func FuzzStatement(f *testing.F) {
 			st.routeBody(change, sdk.Routes{})
 		}
 		for name, era := range h.tables {
-			if shape := planShape(era.table(name), nil).Shape; len(shape.Columns) != len(era.Columns) {
+			if shape := era.table(name).plan(nil).Shape; len(shape.Columns) != len(era.Columns) {
 				t.Errorf("%s has the shape %v", name, shape)
 			}
 		}

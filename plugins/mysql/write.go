@@ -86,7 +86,7 @@ func (c *connector) writing() (*writer, error) {
 	return c.writer, nil
 }
 
-func (w *writer) forget() {
+func (w *writer) forgetAll() {
 	clear(w.targets)
 	clear(w.layouts)
 	w.foreign = nil
@@ -95,7 +95,7 @@ func (w *writer) forget() {
 // forgetTable also forgets the foreign keys, and so what every table knows of them.
 func (w *writer) forgetTable(name sdk.TableName) {
 	if w.foreign != nil || w.targets[name] != nil {
-		w.forget()
+		w.forgetAll()
 	}
 }
 
@@ -110,7 +110,7 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 		return plan, err
 	}
 	if at := slices.IndexFunc(l.bindings, func(b binding) bool { return b.to == nil }); at >= 0 {
-		return plan, missingColumn(l, at)
+		return plan, l.missingColumn(at)
 	}
 	first, err := c.query("SELECT 1 FROM " + quoteTable(l.name) + " LIMIT 1")
 	if err != nil {
@@ -134,7 +134,7 @@ func (c *connector) Write(_ context.Context, batch *sdk.Batch, opts sdk.WriteOpt
 		return sdk.WriteResult{}, err
 	}
 	if len(w.layouts) > maxCached {
-		w.forget()
+		w.forgetAll()
 	}
 	loaded, err := w.loadWhole(batch, opts)
 	if !loaded && err == nil {
@@ -226,7 +226,7 @@ func (w *writer) collect(batch *sdk.Batch) error {
 		}
 		for i, cell := range in.After {
 			if l.bindings[i].to == nil && cell.Kind != sdk.Absent {
-				return missingColumn(l, i)
+				return l.missingColumn(i)
 			}
 		}
 	}

@@ -100,7 +100,7 @@ func (r *row) locator() ([]byte, error) {
 		switch to := r.bindings[at].to; {
 		case !cell.Kind.Given():
 		case to == nil:
-			return nil, missingColumn(r.layout, at)
+			return nil, r.missingColumn(at)
 		case !to.Generated:
 			all.parts = append(all.parts, indexPart{column: to})
 		}

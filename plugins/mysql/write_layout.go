@@ -58,6 +58,6 @@ func (w *writer) layoutOf(shape *sdk.Shape) (*layout, error) {
 	return l, nil
 }
 
-func missingColumn(l *layout, at int) error {
+func (l *layout) missingColumn(at int) error {
 	return sdk.Errorf(sdk.CodeNotFound, "table %s has no column %s; add it there, or else rename or drop it, with col_map, ignore_cols or the script", l.name, l.shape.Columns[at].Name)
 }

@@ -53,8 +53,8 @@ type relation struct {
 	object  *sdk.Object
 }
 
-// catalog is one reading of the definitions in a scope.
-type catalog struct {
+// catalogReader is one reading of the definitions in a scope.
+type catalogReader struct {
 	*connector
 	router
 	scope sdk.Scope
@@ -80,7 +80,7 @@ func (c *connector) ReadCatalog(_ context.Context, scope sdk.Scope) (sdk.Catalog
 	if err := c.exec(beginSnapshot + "; SET LOCAL quote_all_identifiers = on"); err != nil {
 		return sdk.Catalog{}, err
 	}
-	k := &catalog{
+	k := &catalogReader{
 		connector: c, scope: scope, byOID: map[string]*relation{}, addresses: map[address]*sdk.Object{}, partOf: map[address]address{},
 		router: router{relations: map[sdk.TableName]sdk.TableName{}, others: map[sdk.TableName]sdk.TableName{}},
 	}
@@ -100,7 +100,7 @@ func (c *connector) ReadCatalog(_ context.Context, scope sdk.Scope) (sdk.Catalog
 	return out, nil
 }
 
-func (k *catalog) read() error {
+func (k *catalogReader) read() error {
 	if err := k.readNames(); err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (k *catalog) read() error {
 	return k.readNeeds()
 }
 
-func (k *catalog) sections(all ...section) error {
+func (k *catalogReader) sections(all ...section) error {
 	sql := make([]string, len(all))
 	for i, s := range all {
 		sql[i] = s.sql
@@ -131,7 +131,7 @@ func (k *catalog) sections(all ...section) error {
 }
 
 // readNames finds what the scope chooses, and what the routes move.
-func (k *catalog) readNames() error {
+func (k *catalogReader) readNames() error {
 	schemas, tables := map[string]bool{}, map[sdk.TableName]bool{}
 	for _, name := range k.scope.Schemas {
 		schemas[name] = true
@@ -198,7 +198,7 @@ func oidSet(oids []string) string {
 }
 
 // add records an object under its routed name. A zero address is one that nothing can depend on.
-func (k *catalog) add(at address, kind string, group sdk.Group, from, to sdk.TableName, name string) *sdk.Object {
+func (k *catalogReader) add(at address, kind string, group sdk.Group, from, to sdk.TableName, name string) *sdk.Object {
 	o := &sdk.Object{ID: sdk.ObjectID{Kind: kind, Schema: to.Schema, Table: to.Name, Name: name}, Group: group, Attrs: sdk.Attrs{}, Hints: sdk.Attrs{}}
 	if from != to {
 		o.Origin = &sdk.ObjectID{Kind: kind, Schema: from.Schema, Table: from.Name, Name: name}
@@ -213,14 +213,14 @@ func (k *catalog) add(at address, kind string, group sdk.Group, from, to sdk.Tab
 }
 
 // addMember records something that belongs to a relation.
-func (k *catalog) addMember(at address, kind string, group sdk.Group, of *relation, name string) *sdk.Object {
+func (k *catalogReader) addMember(at address, kind string, group sdk.Group, of *relation, name string) *sdk.Object {
 	o := k.add(at, kind, group, of.from, of.to, name)
 	o.Needs = []sdk.ObjectID{of.object.ID}
 	return o
 }
 
 // addToSchema records something that has its name within a schema.
-func (k *catalog) addToSchema(at address, kind string, group sdk.Group, schema, name string) *sdk.Object {
+func (k *catalogReader) addToSchema(at address, kind string, group sdk.Group, schema, name string) *sdk.Object {
 	return k.add(at, kind, group, sdk.TableName{Schema: schema, Name: name}, sdk.TableName{Schema: k.scope.Routes.Schema(schema), Name: name}, "")
 }
 

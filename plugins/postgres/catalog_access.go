@@ -25,7 +25,7 @@ func ordinary(role string) string {
 func roleID(name string) sdk.ObjectID { return sdk.ObjectID{Kind: kindRole, Name: name} }
 
 // owned is SQL for what has an owner and grants: catalog, OID, owner, ACL, and column.
-func (k *catalog) owned() string {
+func (k *catalogReader) owned() string {
 	return `(SELECT 'pg_class', oid, relowner, relacl, NULL::name FROM pg_class WHERE oid IN ` + k.chosenOIDs + `
 		UNION ALL SELECT 'pg_class', c.oid, c.relowner, a.attacl, a.attname FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
 			WHERE a.attacl IS NOT NULL AND NOT a.attisdropped AND c.oid IN ` + k.chosenOIDs + `
@@ -35,7 +35,7 @@ func (k *catalog) owned() string {
 		) o(catalog, oid, owner, acl, col)`
 }
 
-func (k *catalog) accessSections() []section {
+func (k *catalogReader) accessSections() []section {
 	// GRANT ALL includes MAINTAIN only since 17.
 	const privileges = `string_agg(DISTINCT x.privilege_type, ', ' ORDER BY x.privilege_type) FILTER (WHERE x.privilege_type <> 'MAINTAIN')`
 	return []section{
@@ -76,7 +76,7 @@ func (k *catalog) accessSections() []section {
 	}
 }
 
-func (k *catalog) addAccess(kind, name string, roles ...string) *sdk.Object {
+func (k *catalogReader) addAccess(kind, name string, roles ...string) *sdk.Object {
 	o := k.add(address{}, kind, sdk.GroupAccess, sdk.TableName{}, sdk.TableName{}, name)
 	for _, role := range roles {
 		o.Needs = append(o.Needs, roleID(role))
@@ -85,7 +85,7 @@ func (k *catalog) addAccess(kind, name string, roles ...string) *sdk.Object {
 }
 
 // addAccessOn records something about the object at the address that r starts with, if that is in scope.
-func (k *catalog) addAccessOn(prefix string, r record, name string) *sdk.Object {
+func (k *catalogReader) addAccessOn(prefix string, r record, name string) *sdk.Object {
 	if rel := k.byOID[r[1]]; r[0] == "pg_class" && rel != nil && rel.identity && rel.owner.object != nil {
 		o := k.addMember(address{}, prefix+"identity", sdk.GroupAccess, rel.owner, rel.ownerColumn+"."+name)
 		o.Hints["on"], o.Hints[hintIdentity] = identitySequence, rel.ownerColumn
@@ -112,7 +112,7 @@ func (k *catalog) addAccessOn(prefix string, r record, name string) *sdk.Object 
 	return o
 }
 
-func (k *catalog) addOwner(r record) {
+func (k *catalogReader) addOwner(r record) {
 	if rel := k.byOID[r[1]]; r[0] == "pg_class" && rel != nil && rel.owner != nil {
 		return // a sequence follows its table
 	}
@@ -128,7 +128,7 @@ func grantable(r record, i int) string {
 	return "NO"
 }
 
-func (k *catalog) addGrant(r record) {
+func (k *catalogReader) addGrant(r record) {
 	name := r[2] + "." + grantable(r, 3)
 	switch {
 	case r[4] == "":
@@ -151,7 +151,7 @@ func (k *catalog) addGrant(r record) {
 	o.Needs, o.Claims = append(o.Needs, roleID(r[2])), []string{"grant " + nameOf(o) + o.Hints["on"] + o.Hints[hintIdentity] + " " + r[2]}
 }
 
-func (k *catalog) addDefaultGrant(r record) {
+func (k *catalogReader) addDefaultGrant(r record) {
 	if r[6] == "" {
 		return
 	}

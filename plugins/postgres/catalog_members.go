@@ -12,7 +12,7 @@ const (
 	hintFromParent = "from parent"
 )
 
-func (k *catalog) memberSections() []section {
+func (k *catalogReader) memberSections() []section {
 	return []section{
 		{`SELECT c.conrelid, c.oid, c.conname, c.contype, pg_get_constraintdef(c.oid), c.convalidated, NOT c.conislocal OR c.conparentid <> 0,
 				EXISTS (SELECT FROM pg_constraint p WHERE p.oid = c.conparentid AND p.conrelid = c.conrelid), d.description,
@@ -42,7 +42,7 @@ func (k *catalog) memberSections() []section {
 	}
 }
 
-func (k *catalog) addConstraint(r record) {
+func (k *catalogReader) addConstraint(r record) {
 	rel, at := k.taken(r[0]), address{"pg_constraint", r[1]}
 	if rel == nil || r.bool(7) { // a foreign key has a twin for each partition that it points to
 		return
@@ -76,7 +76,7 @@ func constraintGroup(contype string) sdk.Group {
 	return sdk.GroupConstraint
 }
 
-func (k *catalog) addIndex(r record) {
+func (k *catalogReader) addIndex(r record) {
 	rel := k.taken(r[0])
 	if rel == nil {
 		return
@@ -111,7 +111,7 @@ func (k *catalog) addIndex(r record) {
 
 var firingStates = map[string]string{"D": "DISABLE", "R": "ENABLE REPLICA", "A": "ENABLE ALWAYS"}
 
-func (k *catalog) addTrigger(r record) {
+func (k *catalogReader) addTrigger(r record) {
 	rel := k.taken(r[0])
 	if rel == nil || r.bool(5) && len(rel.parents) > 0 {
 		return
@@ -124,7 +124,7 @@ func (k *catalog) addTrigger(r record) {
 		"action", ts.text(min(on+4, len(ts)), len(ts)), "state", firingStates[r[4]], "comment", r[6])
 }
 
-func (k *catalog) addPolicy(r record) {
+func (k *catalogReader) addPolicy(r record) {
 	rel := k.taken(r[0])
 	if rel == nil {
 		return
@@ -147,7 +147,7 @@ func (k *catalog) addPolicy(r record) {
 	}
 }
 
-func (k *catalog) addRule(r record) {
+func (k *catalogReader) addRule(r record) {
 	if rel := k.taken(r[0]); rel != nil {
 		o := k.addMember(address{"pg_rewrite", r[1]}, kindRule, sdk.GroupTable, rel, r[2])
 		// CREATE RULE name AS ON event TO schema.table action
@@ -157,7 +157,7 @@ func (k *catalog) addRule(r record) {
 	}
 }
 
-func (k *catalog) addStatistics(r record) {
+func (k *catalogReader) addStatistics(r record) {
 	if rel := k.taken(r[0]); rel != nil {
 		o := k.addMember(address{"pg_statistic_ext", r[1]}, kindStatistics, sdk.GroupIndex, rel, r[2])
 		// CREATE STATISTICS schema.name definition FROM schema.table

@@ -14,7 +14,7 @@ const (
 )
 
 // readNeeds turns pg_depend into the objects' needs.
-func (k *catalog) readNeeds() error {
+func (k *catalogReader) readNeeds() error {
 	const firstUserOID = "16384"
 	results, err := k.queries(`SELECT c.relname, d.objid, r.relname, d.refobjid, d.deptype, a.attname
 		FROM pg_depend d JOIN pg_class c ON c.oid = d.classid JOIN pg_class r ON r.oid = d.refclassid
@@ -60,7 +60,7 @@ func (k *catalog) readNeeds() error {
 }
 
 // holder returns the object that is, or holds, what is at an address. It is nil out of scope.
-func (k *catalog) holder(at address) *sdk.Object {
+func (k *catalogReader) holder(at address) *sdk.Object {
 	for range 8 { // as deep as the array of a row type of an extension's view, and no loop
 		if o, ok := k.addresses[at]; ok {
 			return o
@@ -75,7 +75,7 @@ func (k *catalog) holder(at address) *sdk.Object {
 }
 
 // noteTypeUses tells each type the columns that have it, which a repair must convert.
-func (k *catalog) noteTypeUses() {
+func (k *catalogReader) noteTypeUses() {
 	types := map[string]*sdk.Object{}
 	for _, o := range k.objects {
 		if o.ID.Kind == kindType {

@@ -8,12 +8,12 @@ import (
 )
 
 // inScope is a condition on the objects of a catalog: in a chosen schema, and the user's own.
-func (k *catalog) inScope(catalog, oid string) string {
+func (k *catalogReader) inScope(catalog, oid string) string {
 	return "n.oid IN " + k.schemaOIDs + " AND NOT EXISTS (SELECT FROM pg_depend e WHERE e.classid = '" + catalog +
 		"'::regclass AND e.objid = " + oid + " AND e.deptype IN ('e', 'i'))"
 }
 
-func (k *catalog) schemaSections() []section {
+func (k *catalogReader) schemaSections() []section {
 	return []section{
 		{`SELECT n.oid, n.nspname, nullif(d.description, 'standard public schema') FROM pg_namespace n` + comments("pg_namespace", "n.oid") + `
 			WHERE n.oid IN ` + k.schemaOIDs, func(r record) {
@@ -86,7 +86,7 @@ func (k *catalog) schemaSections() []section {
 }
 
 // unreadSection names the objects of a catalog whose definitions are not read.
-func (k *catalog) unreadSection(group sdk.Group, kind, catalog, prefix string) section {
+func (k *catalogReader) unreadSection(group sdk.Group, kind, catalog, prefix string) section {
 	return section{
 		"SELECT DISTINCT n.nspname, o." + prefix + "name FROM " + catalog + " o JOIN pg_namespace n ON n.oid = o." + prefix + "namespace WHERE " + k.inScope(catalog, "o.oid"),
 		func(r record) { k.addUnread(group, kind, sdk.TableName{Schema: r[0], Name: r[1]}, "") },
@@ -95,13 +95,13 @@ func (k *catalog) unreadSection(group sdk.Group, kind, catalog, prefix string) s
 
 // addExtension does not route: a database has an extension once, and its objects keep their names.
 // Its version is the server's business.
-func (k *catalog) addExtension(r record) {
+func (k *catalogReader) addExtension(r record) {
 	name := sdk.TableName{Schema: r[1], Name: r[2]}
 	o := k.add(address{"pg_extension", r[0]}, kindExtension, sdk.GroupType, name, name, "")
 	o.Incidental, o.Claims = !r.bool(3) || k.scope.Routes.Schema(r[1]) != r[1], []string{"extension " + r[2]}
 }
 
-func (k *catalog) addCollation(r record) {
+func (k *catalogReader) addCollation(r record) {
 	o := k.addToSchema(address{"pg_collation", r[0]}, kindCollation, sdk.GroupType, r[1], r[2])
 	set(o.Attrs, "provider", map[string]string{"c": "libc", "i": "icu", "b": "builtin"}[r[3]], "locale", r[4], "lc_ctype", when(r[3] == "c", r[5]),
 		"nondeterministic", when(!r.bool(6), yes), "rules", r[7], "comment", r[8])
@@ -115,7 +115,7 @@ const (
 
 var typeForms = map[string]string{"e": "enum", "c": "composite", "d": "domain", "r": "range"}
 
-func (k *catalog) addType(r record) {
+func (k *catalogReader) addType(r record) {
 	form := typeForms[r[3]]
 	if form == "" || r.bool(11) { // these need functions in C
 		k.addUnread(sdk.GroupType, kindType, sdk.TableName{Schema: r[1], Name: r[2]}, "")
@@ -141,7 +141,7 @@ func signature(ts tokens) string {
 	return ts.String()
 }
 
-func (k *catalog) addRoutine(r record) {
+func (k *catalogReader) addRoutine(r record) {
 	from := sdk.TableName{Schema: r[1], Name: r[2] + "(" + signature(canonical(tokenize(r[4]))) + ")"}
 	if r[3] == "a" {
 		k.addUnread(sdk.GroupRoutine, "aggregate", from, "")
@@ -170,7 +170,7 @@ func (k *catalog) addRoutine(r record) {
 }
 
 // settingValue is a stored setting as SET takes it. Each item of a list is a value of its own.
-func (k *catalog) settingValue(name, value string) string {
+func (k *catalogReader) settingValue(name, value string) string {
 	if !slices.Contains([]string{"search_path", "temp_tablespaces", "session_preload_libraries", "local_preload_libraries"}, name) {
 		return literal(value)
 	}

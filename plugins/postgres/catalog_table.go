@@ -22,7 +22,7 @@ const (
 
 var relationKinds = map[string]string{"r": kindTable, "p": kindTable, "v": kindView, "m": kindMaterialized}
 
-func (k *catalog) relationSections() []section {
+func (k *catalogReader) relationSections() []section {
 	return []section{
 		{`SELECT c.oid, c.relpersistence = 'u', CASE WHEN c.relkind = 'p' THEN pg_get_partkeydef(c.oid) END,
 				nullif(concat_ws(', ', ` + options("c.reloptions", "") + `, ` + options("t.reloptions", "toast.") + `), ''),
@@ -59,14 +59,14 @@ func collationName(oid string) string {
 }
 
 // taken returns the relation if it has been read as an object.
-func (k *catalog) taken(oid string) *relation {
+func (k *catalogReader) taken(oid string) *relation {
 	if rel := k.byOID[oid]; rel != nil && rel.object != nil && rel.kind != "S" {
 		return rel
 	}
 	return nil
 }
 
-func (k *catalog) addRelation(r record) {
+func (k *catalogReader) addRelation(r record) {
 	rel := k.byOID[r[0]]
 	if rel.kind == "f" {
 		k.addUnread(sdk.GroupTable, "foreign_table", rel.from, "")
@@ -87,13 +87,13 @@ func (k *catalog) addRelation(r record) {
 	}
 }
 
-func (k *catalog) addUnread(group sdk.Group, kind string, of sdk.TableName, name string) {
+func (k *catalogReader) addUnread(group sdk.Group, kind string, of sdk.TableName, name string) {
 	if k.scope.Has(group) {
 		k.unread = append(k.unread, sdk.ObjectID{Kind: kind, Schema: of.Schema, Table: of.Name, Name: name})
 	}
 }
 
-func (k *catalog) addComment(kind string, rel *relation, column, text string) {
+func (k *catalogReader) addComment(kind string, rel *relation, column, text string) {
 	o := k.addMember(address{}, kind, sdk.GroupTable, rel, column)
 	o.Attrs["comment"], o.Hints["on"] = text, relationWord(rel.object.ID.Kind)
 }
@@ -103,7 +103,7 @@ func relationWord(kind string) string { return strings.ToUpper(strings.ReplaceAl
 
 var storages = map[string]string{"p": "PLAIN", "e": "EXTERNAL", "m": "MAIN", "x": "EXTENDED"}
 
-func (k *catalog) addColumn(r record) {
+func (k *catalogReader) addColumn(r record) {
 	rel := k.taken(r[0])
 	if rel == nil {
 		return
@@ -126,7 +126,7 @@ func (k *catalog) addColumn(r record) {
 	}
 }
 
-func (k *catalog) addParent(r record) {
+func (k *catalogReader) addParent(r record) {
 	child, parent, bound := k.byOID[r[0]], k.byOID[r[1]], k.definition(r[2])
 	if child == nil || parent == nil || parent.object == nil {
 		// Chosen without its parent, a child is taken as a table of its own.
@@ -158,7 +158,7 @@ func (k *catalog) addParent(r record) {
 
 // orderInheritedColumns puts a child's columns in the order that creating it would give.
 // Adding a column to the parent later leaves another, which no dump keeps.
-func (k *catalog) orderInheritedColumns() {
+func (k *catalogReader) orderInheritedColumns() {
 	for _, rel := range k.all {
 		if len(rel.parents) == 0 || rel.object.Attrs["inherits"] == "" {
 			continue
@@ -195,7 +195,7 @@ func setSequence(attrs sdk.Attrs, prefix string, r record) {
 		prefix+"cache", when(r[6] != "1", r[6]), prefix+"cycle", when(r.bool(7), yes))
 }
 
-func (k *catalog) addSequence(r record) {
+func (k *catalogReader) addSequence(r record) {
 	rel := k.byOID[r[0]]
 	switch {
 	case rel == nil:

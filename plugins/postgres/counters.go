@@ -94,7 +94,7 @@ func (c *connector) advance(s sequence, last string) error {
 		candidates += ", " + last
 	}
 	if s.column != "" {
-		t, err := c.describe(s.table)
+		t, err := c.loadTable(s.table)
 		if err != nil {
 			return err
 		}

@@ -57,7 +57,7 @@ func (c *connector) DescribeTables(ctx context.Context, scope sdk.Scope) (out sd
 }
 
 func (d *describer) describeTable(o *sdk.Object) (*sdk.TableDesign, error) {
-	t, err := d.describe(tableOf(o))
+	t, err := d.loadTable(tableOf(o))
 	if err != nil {
 		return nil, err
 	}

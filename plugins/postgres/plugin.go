@@ -33,9 +33,9 @@ func Plugin() sdk.Plugin {
 
 type connector struct {
 	*wire
-	cfg    sdk.Config
-	host   sdk.Host
-	stream *stream
+	cfg      sdk.Config
+	host     sdk.Host
+	follower *follower
 	// lastHead is the end of the log when it was last tended.
 	lastHead pglogrepl.LSN
 	// version is as in server_version_num.
@@ -72,8 +72,8 @@ func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
 }
 
 func (c *connector) Close() error {
-	if c.stream != nil {
-		_ = c.stream.close() // the server notices either way
+	if c.follower != nil {
+		_ = c.follower.close() // the server notices either way
 	}
 	return c.close()
 }

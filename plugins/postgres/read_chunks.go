@@ -64,8 +64,8 @@ func (c *connector) heapsWhere(condition string) ([]heap, error) {
 	return heaps, nil
 }
 
-// cut splits a table by pages, which needs no key and is even whatever the keys' spread.
-func (c *connector) cut(t *table, heaps []heap, req sdk.PlanRequest) ([]chunk, error) {
+// chunks splits a table by pages, which needs no key and is even whatever the keys' spread.
+func (c *connector) chunks(t *table, heaps []heap, req sdk.PlanRequest) ([]chunk, error) {
 	whole := chunk{From: t.only()}
 	if len(req.SkipPartitions) > 0 {
 		skipped := make([]string, len(req.SkipPartitions))
@@ -89,7 +89,7 @@ func (c *connector) cut(t *table, heaps []heap, req sdk.PlanRequest) ([]chunk, e
 		return []chunk{whole}, nil
 	// Rows move between pages, and 13 would scan the whole table for each range of them.
 	case req.Lasting || c.version < 14_0000 || whole.Where != "" || len(heaps) > maxChunks || slices.ContainsFunc(heaps, func(h heap) bool { return !h.direct }):
-		return c.cutByKey(t.shape(req.SkipColumns), whole, min(count(all), maxChunks), all.pages)
+		return c.chunksByKey(t.shape(req.SkipColumns), whole, min(count(all), maxChunks), all.pages)
 	}
 	var chunks []chunk
 	for _, h := range heaps {
@@ -114,9 +114,9 @@ func afterKey(shape sdk.Shape, pairs [][]string) string {
 	return "(" + quoteAll(keyNames(shape)) + ") > (" + strings.Join(values, ", ") + ")"
 }
 
-// cutByKey takes its bounds from a sample of pages. An extension's type is not cut, as its
+// chunksByKey takes its bounds from a sample of pages. An extension's type is not cut, as its
 // operators may not be those that sorted it.
-func (c *connector) cutByKey(shape sdk.Shape, whole chunk, count, pages int) ([]chunk, error) {
+func (c *connector) chunksByKey(shape sdk.Shape, whole chunk, count, pages int) ([]chunk, error) {
 	const pagesPerChunk = 20
 	if count < 2 || len(shape.Key) == 0 || c.anyBytes || slices.ContainsFunc(shape.Key, func(at int) bool { return shape.Columns[at].Type == sdk.TypeOther }) {
 		return []chunk{whole}, nil

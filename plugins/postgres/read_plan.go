@@ -9,7 +9,7 @@ import (
 )
 
 func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPlan, error) {
-	t, err := c.describeNext(req.Table)
+	t, err := c.loadNext(req.Table)
 	if err != nil {
 		return sdk.ReadPlan{}, err
 	}
@@ -44,7 +44,7 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 	for _, h := range heaps {
 		plan.EstimatedRows += int64(h.rows)
 	}
-	chunks, err := c.cut(t, heaps, req)
+	chunks, err := c.chunks(t, heaps, req)
 	for _, ch := range chunks {
 		if req.Lasting && len(chunks) > 1 {
 			plan.Ranges = append(plan.Ranges, ch.keys)

@@ -92,5 +92,5 @@ func (c *connector) placeSnapshot(ctx context.Context) (sql string, at sdk.Posit
 		return "", at, nil, fmt.Errorf("create a slot for the snapshot: %w", err)
 	}
 	lsn, _ := pglogrepl.ParseLSN(rows.first().text(1))
-	return "; SET TRANSACTION SNAPSHOT " + literal(rows.first().text(2)), position(lsn, time.Time{}, server), done, nil
+	return "; SET TRANSACTION SNAPSHOT " + literal(rows.first().text(2)), positionAt(lsn, time.Time{}, server), done, nil
 }

@@ -63,7 +63,7 @@ func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.
 	slot := slotName(s)
 	switch {
 	case s.Options["install_ddl_trigger"] != "":
-		return sdk.StreamStart{Position: position(0, time.Time{}, "")}, c.installTrigger(ownTable(s, "ddl_meta_tb"))
+		return sdk.StreamStart{Position: positionAt(0, time.Time{}, "")}, c.installTrigger(ownTable(s, "ddl_meta_tb"))
 	case !slotSpelling.MatchString(slot):
 		return start, sdk.Errorf(sdk.CodeConfig, "[extractor] slot_name may have only lower-case letters, digits and _, up to 63")
 	}
@@ -118,7 +118,7 @@ func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.
 		}
 		start.FromNow = true
 	}
-	if start.Position = position(max(lsn, confirmed), time.Time{}, server); resumed && lsn >= confirmed {
+	if start.Position = positionAt(max(lsn, confirmed), time.Time{}, server); resumed && lsn >= confirmed {
 		start.Position.Text = withServer(s.From, server)
 	}
 	if start.Memo = memo.encode(); start.Memo == s.Memo {
@@ -150,20 +150,20 @@ func startOf(s sdk.Stream, server string, confirmed pglogrepl.LSN) (pglogrepl.LS
 }
 
 func (c *connector) StartStream(ctx context.Context, spec sdk.Stream) (err error) {
-	s := &stream{catalog: c, spec: spec, tables: map[sdk.TableName]*sdk.StreamTable{}, relations: map[uint32]*logged{}, until: 1<<63 - 1}
+	f := &follower{catalog: c, spec: spec, tables: map[sdk.TableName]*sdk.StreamTable{}, relations: map[uint32]*logged{}, until: 1<<63 - 1}
 	for i := range spec.Tables {
-		s.tables[spec.Tables[i].Table] = &spec.Tables[i]
+		f.tables[spec.Tables[i].Table] = &spec.Tables[i]
 	}
 	if since, err := time.Parse(time.RFC3339, spec.Since); err == nil {
-		s.since = since.UnixMicro() - epoch
+		f.since = since.UnixMicro() - epoch
 	}
 	if until, err := time.Parse(time.RFC3339, spec.Until); err == nil {
-		s.until = until.UnixMicro() - epoch
+		f.until = until.UnixMicro() - epoch
 	}
-	if _, s.at, err = parsePosition(spec.From); err != nil {
+	if _, f.at, err = parsePosition(spec.From); err != nil {
 		return err
 	}
-	if s.memo, err = decodeMemo(spec.Memo); err != nil {
+	if f.memo, err = decodeMemo(spec.Memo); err != nil {
 		return err
 	}
 	pubs, err := c.publications(spec)
@@ -174,17 +174,17 @@ func (c *connector) StartStream(ctx context.Context, spec sdk.Stream) (err error
 	if err != nil {
 		return err
 	}
-	s.wire, s.server = r.wire, server
-	if err := s.start(quote(pubs[0].name) + when(pubs[1].ours, ","+quote(pubs[1].name))); err != nil {
+	f.wire, f.server = r.wire, server
+	if err := f.start(quote(pubs[0].name) + when(pubs[1].ours, ","+quote(pubs[1].name))); err != nil {
 		_ = r.close()
 		return err
 	}
-	c.stream = s
+	c.follower = f
 	return nil
 }
 
 func (c *connector) Acknowledge(_ context.Context, upTo sdk.Position) error {
-	if c.stream == nil {
+	if c.follower == nil {
 		return errNoStream
 	}
 	if upTo.Text != "" {
@@ -192,9 +192,9 @@ func (c *connector) Acknowledge(_ context.Context, upTo sdk.Position) error {
 		if err != nil {
 			return err
 		}
-		c.stream.acked = max(c.stream.acked, lsn)
+		c.follower.acked = max(c.follower.acked, lsn)
 	}
-	return c.stream.report(false)
+	return c.follower.report(false)
 }
 
 var errNoStream = errors.New("no stream has been started")
@@ -218,7 +218,7 @@ func (c *connector) TendStream(_ context.Context, req sdk.TendRequest) (sdk.Stre
 		}
 	}
 	c.lastHead = head
-	return sdk.StreamHead{Position: position(head, time.Time{}, ""), Time: int64(r.int(2))}, c.checkInsertsOnly(req.Stream)
+	return sdk.StreamHead{Position: positionAt(head, time.Time{}, ""), Time: int64(r.int(2))}, c.checkInsertsOnly(req.Stream)
 }
 
 func (c *connector) DropStream(_ context.Context, s sdk.Stream) error {

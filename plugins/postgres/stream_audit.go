@@ -22,46 +22,46 @@ type audit struct {
 	superseded map[string]bool
 }
 
-func (s *stream) startAudit() (err error) {
-	a := &s.audit
+func (f *follower) startAudit() (err error) {
+	a := &f.audit
 	if a.due != 0 || time.Since(a.taken) < auditInterval {
 		return nil
 	}
-	if a.leaves, err = s.catalog.leaves(s.spec.Tables); err != nil {
+	if a.leaves, err = f.catalog.leaves(f.spec.Tables); err != nil {
 		return err
 	}
 	// Read second, it lies after every statement that the catalog showed.
-	rows, err := s.catalog.query("SELECT pg_catalog.pg_current_wal_insert_lsn()")
+	rows, err := f.catalog.query("SELECT pg_catalog.pg_current_wal_insert_lsn()")
 	a.taken, a.due, a.superseded = time.Now(), headOf(rows.first().text(0)), map[string]bool{}
 	return err
 }
 
 // finishAudit judges a relation only if the log has not described it since the catalog was read.
-func (s *stream) finishAudit() error {
-	a := &s.audit
-	if a.due == 0 || s.commit != 0 || s.at < a.due || len(s.events) > 0 {
+func (f *follower) finishAudit() error {
+	a := &f.audit
+	if a.due == 0 || f.commit != 0 || f.at < a.due || len(f.events) > 0 {
 		return nil
 	}
 	a.due = 0
 	byName := map[sdk.TableName]string{}
-	for oid, k := range s.memo {
+	for oid, k := range f.memo {
 		byName[k.Name] = oid
 	}
 	for _, l := range a.leaves {
-		k, former := s.memo[l.oid], byName[l.Name]
+		k, former := f.memo[l.oid], byName[l.Name]
 		switch {
 		case l.skipped || a.superseded[l.oid]:
-		case k == nil && former != "" && s.memo[former].Columns != "":
-			s.events = append(s.events, sdk.Event{Kind: "alter_table", Table: l.Table, Text: "it was dropped and made anew"})
-			s.onEvents = func() { delete(s.memo, former) }
+		case k == nil && former != "" && f.memo[former].Columns != "":
+			f.events = append(f.events, sdk.Event{Kind: "alter_table", Table: l.Table, Text: "it was dropped and made anew"})
+			f.onEvents = func() { delete(f.memo, former) }
 			return nil
 		case k == nil:
-			delete(s.memo, former)
-			s.memo[l.oid], s.memoStale = &l.known, true
+			delete(f.memo, former)
+			f.memo[l.oid], f.memoStale = &l.known, true
 		case k.Columns == "":
-			k.Name, k.Columns, k.Numbers, s.memoStale = l.Name, l.Columns, l.Numbers, true
+			k.Name, k.Columns, k.Numbers, f.memoStale = l.Name, l.Columns, l.Numbers, true
 		case k.Name != l.Name || k.Columns != l.Columns:
-			s.compare(k, l.Name, l.Columns)
+			f.compare(k, l.Name, l.Columns)
 		case !maps.Equal(k.Numbers, l.Numbers):
 			for name, number := range k.Numbers {
 				if now, ok := l.Numbers[name]; ok && now != number {
@@ -69,7 +69,7 @@ func (s *stream) finishAudit() error {
 					return sdk.Errorf(sdk.CodeData, "the column %s of %s was dropped and added again, so the target holds values that the source has lost; empty the target's tables and copy again, with --init", name, l.Name)
 				}
 			}
-			k.Numbers, s.memoStale = l.Numbers, true
+			k.Numbers, f.memoStale = l.Numbers, true
 		}
 	}
 	return nil

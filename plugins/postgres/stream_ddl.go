@@ -28,7 +28,7 @@ type ddlReader struct {
 	next int
 }
 
-func (s *stream) readDDL(row *sdk.Row) error {
+func (f *follower) readDDL(row *sdk.Row) error {
 	field := func(name string) string {
 		if at := slices.IndexFunc(row.Shape.Columns, func(c sdk.Column) bool { return c.Name == name }); at >= 0 && row.Op == sdk.Insert {
 			return string(row.After[at].Data)
@@ -39,21 +39,21 @@ func (s *stream) readDDL(row *sdk.Row) error {
 	if len(statements) == 0 { // it ran within a function; if it altered a table, that shows by itself
 		return nil
 	}
-	if field("ddl_text") != s.ddl.text {
-		s.ddl = ddlReader{text: field("ddl_text")}
+	if field("ddl_text") != f.ddl.text {
+		f.ddl = ddlReader{text: field("ddl_text")}
 	}
-	statement := statements[s.ddl.next%len(statements)]
-	s.ddl.next++
-	for _, e := range parseDDL(statement, cmp.Or(field("schema"), "public"), s.spec.Routes) {
-		if t := s.tables[e.Table]; t == nil || s.commit >= parseOrder(t.After) {
-			s.events = append(s.events, e)
+	statement := statements[f.ddl.next%len(statements)]
+	f.ddl.next++
+	for _, e := range parseDDL(statement, cmp.Or(field("schema"), "public"), f.spec.Routes) {
+		if t := f.tables[e.Table]; t == nil || f.commit >= parseOrder(t.After) {
+			f.events = append(f.events, e)
 		}
 	}
-	if events := s.events; len(events) > 0 {
-		s.onEvents = func() {
-			for oid, k := range s.memo {
+	if events := f.events; len(events) > 0 {
+		f.onEvents = func() {
+			for oid, k := range f.memo {
 				if slices.ContainsFunc(events, func(e sdk.Event) bool { return !e.Harmless && (e.Table == k.Table || e.Table == k.Name) }) {
-					k.Columns, k.Numbers, s.audit.superseded[oid] = "", nil, true
+					k.Columns, k.Numbers, f.audit.superseded[oid] = "", nil, true
 				}
 			}
 		}

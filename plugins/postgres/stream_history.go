@@ -49,15 +49,15 @@ func columnSignature(columns []string, skip []string) string {
 }
 
 // adopt takes in a relation that is new to the memo, if it holds rows of a followed table.
-func (s *stream) adopt(oid string, name sdk.TableName) error {
-	rows, err := s.catalog.query(`SELECT n.nspname, c.relname FROM pg_catalog.pg_partition_ancestors(` + oid + `) WITH ORDINALITY a(relid, n)
+func (f *follower) adopt(oid string, name sdk.TableName) error {
+	rows, err := f.catalog.query(`SELECT n.nspname, c.relname FROM pg_catalog.pg_partition_ancestors(` + oid + `) WITH ORDINALITY a(relid, n)
 		JOIN pg_catalog.pg_class c ON c.oid = a.relid JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace ORDER BY a.n`)
 	var below []sdk.TableName
 	for _, r := range append(records{{name.Schema, name.Name}}, rows...) {
 		at := sdk.TableName{Schema: r[0], Name: r[1]}
-		if t := s.tables[at]; t != nil {
+		if t := f.tables[at]; t != nil {
 			if !slices.ContainsFunc(below, func(n sdk.TableName) bool { return slices.Contains(t.SkipPartitions, n) }) {
-				s.memo[oid], s.memoStale = &known{Table: at, Name: name}, true
+				f.memo[oid], f.memoStale = &known{Table: at, Name: name}, true
 			}
 			break
 		}
@@ -68,21 +68,21 @@ func (s *stream) adopt(oid string, name sdk.TableName) error {
 
 // check raises an event if the relation is not as the memo has it. That waits for a transaction
 // whose changes count, since the copy already has what came before.
-func (s *stream) check(r *logged) {
-	k := s.memo[strconv.Itoa(int(r.oid))]
-	if r.checked = k == nil || !s.skipping && s.commit >= r.after; !r.checked || k == nil {
+func (f *follower) check(r *logged) {
+	k := f.memo[strconv.Itoa(int(r.oid))]
+	if r.checked = k == nil || !f.skipping && f.commit >= r.after; !r.checked || k == nil {
 		return
 	}
 	if k.Columns != r.signature {
-		s.audit.superseded[strconv.Itoa(int(r.oid))] = true
+		f.audit.superseded[strconv.Itoa(int(r.oid))] = true
 	}
 	if k.Columns == "" {
-		k.Name, k.Columns, s.memoStale = r.name, r.signature, true
+		k.Name, k.Columns, f.memoStale = r.name, r.signature, true
 	}
-	s.compare(k, r.name, r.signature)
+	f.compare(k, r.name, r.signature)
 }
 
-func (s *stream) compare(k *known, name sdk.TableName, columns string) {
+func (f *follower) compare(k *known, name sdk.TableName, columns string) {
 	if k.Name == name && k.Columns == columns {
 		return
 	}
@@ -90,8 +90,8 @@ func (s *stream) compare(k *known, name sdk.TableName, columns string) {
 	if k.Name != name {
 		e = sdk.Event{Kind: "rename_table", Table: k.Name, Renamed: name, Text: "it is now called " + name.String()}
 	}
-	before := s.onEvents
-	s.events, s.onEvents = append(s.events, e), func() {
+	before := f.onEvents
+	f.events, f.onEvents = append(f.events, e), func() {
 		// Those that came, went or moved have been seen to, and the next audit numbers them anew.
 		now, moved := columnTypes(columns), strings.HasSuffix(e.Text, reordered)
 		maps.DeleteFunc(k.Numbers, func(column string, _ int) bool { return moved || now[column] == "" })

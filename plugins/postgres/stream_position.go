@@ -11,22 +11,22 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-// place is a position as ape-dts writes it, with the server that it belongs to.
-type place struct {
+// position is [sdk.Position.Text] as ape-dts writes it, with the server that it belongs to.
+type position struct {
 	Type      string `json:"type"`
 	LSN       string `json:"lsn"`
 	Timestamp string `json:"timestamp"`
 	Server    string `json:"system_id,omitempty"`
 }
 
-func order(lsn pglogrepl.LSN) string { return fmt.Sprintf("%016X", uint64(lsn)) }
+func orderOf(lsn pglogrepl.LSN) string { return fmt.Sprintf("%016X", uint64(lsn)) }
 
-func position(lsn pglogrepl.LSN, at time.Time, server string) sdk.Position {
-	text, _ := json.Marshal(place{"PgCdc", lsn.String(), when(!at.IsZero(), at.UTC().Format("2006-01-02 15:04:05.000")), server}) // strings always encode
-	return sdk.Position{Text: string(text), Order: order(lsn)}
+func positionAt(lsn pglogrepl.LSN, at time.Time, server string) sdk.Position {
+	text, _ := json.Marshal(position{"PgCdc", lsn.String(), when(!at.IsZero(), at.UTC().Format("2006-01-02 15:04:05.000")), server}) // strings always encode
+	return sdk.Position{Text: string(text), Order: orderOf(lsn)}
 }
 
-func parsePosition(p sdk.Position) (at place, lsn pglogrepl.LSN, err error) {
+func parsePosition(p sdk.Position) (at position, lsn pglogrepl.LSN, err error) {
 	if err = json.Unmarshal([]byte(p.Text), &at); err == nil {
 		lsn, err = pglogrepl.ParseLSN(at.LSN)
 	}

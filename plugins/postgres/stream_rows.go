@@ -33,7 +33,7 @@ type loggedColumn struct {
 	identity bool
 }
 
-func (s *stream) decodeRare(message []byte) (err error) {
+func (f *follower) decodeRare(message []byte) (err error) {
 	defer func() {
 		if recover() != nil { // pglogrepl trusts lengths
 			err = unreadable("description of a table")
@@ -42,33 +42,33 @@ func (s *stream) decodeRare(message []byte) (err error) {
 	parsed, err := pglogrepl.Parse(message)
 	switch m := parsed.(type) {
 	case *pglogrepl.RelationMessage:
-		return s.describe(m)
+		return f.mapTable(m)
 	case *pglogrepl.TruncateMessage:
-		s.truncate(m.RelationIDs)
+		f.truncate(m.RelationIDs)
 	}
 	return err
 }
 
-func (s *stream) describe(m *pglogrepl.RelationMessage) error {
+func (f *follower) mapTable(m *pglogrepl.RelationMessage) error {
 	oid := strconv.Itoa(int(m.RelationID))
 	r := &logged{oid: m.RelationID, name: sdk.TableName{Schema: m.Namespace, Name: m.RelationName}}
-	s.relations[r.oid], s.last = r, nil
-	if s.memo[oid] == nil && r.name != ownTable(s.spec, "ddl_meta_tb") {
-		if err := s.adopt(oid, r.name); err != nil {
+	f.relations[r.oid], f.last = r, nil
+	if f.memo[oid] == nil && r.name != ownTable(f.spec, "ddl_meta_tb") {
+		if err := f.adopt(oid, r.name); err != nil {
 			return err
 		}
 	}
-	if k := s.memo[oid]; k != nil {
-		r.known, r.table = k, s.tables[k.Table]
+	if k := f.memo[oid]; k != nil {
+		r.known, r.table = k, f.tables[k.Table]
 	}
-	if r.name == ownTable(s.spec, "ddl_meta_tb") {
+	if r.name == ownTable(f.spec, "ddl_meta_tb") {
 		r.table = &sdk.StreamTable{Selection: sdk.Selection{Table: r.name}}
 	}
 	if r.table == nil {
 		return nil
 	}
 	r.after, r.settled = parseOrder(r.table.After), parseOrder(r.table.Settled)
-	today, err := s.catalog.describe(r.table.Table)
+	today, err := f.catalog.loadTable(r.table.Table)
 	if err != nil && sdk.AsError(err).Code != sdk.CodeNotFound {
 		return err
 	} else if err != nil {
@@ -101,19 +101,19 @@ func (s *stream) describe(m *pglogrepl.RelationMessage) error {
 	if slices.Contains(r.shape.Key, -1) {
 		r.shape.Key = nil
 	}
-	s.check(r)
+	f.check(r)
 	return nil
 }
 
 // truncate names a partitioned table if all its partitions are emptied, and else those that are.
-func (s *stream) truncate(oids []uint32) {
+func (f *follower) truncate(oids []uint32) {
 	left := map[sdk.TableName]int{}
-	for _, k := range s.memo {
+	for _, k := range f.memo {
 		left[k.Table]++
 	}
 	var emptied []*logged
 	for _, oid := range oids {
-		if r := s.relations[oid]; r != nil && r.table != nil && !s.skipping && s.commit >= r.after {
+		if r := f.relations[oid]; r != nil && r.table != nil && !f.skipping && f.commit >= r.after {
 			emptied = append(emptied, r)
 			left[r.table.Table]--
 		}
@@ -123,45 +123,45 @@ func (s *stream) truncate(oids []uint32) {
 		if left[r.table.Table] == 0 {
 			e.Table = r.table.Table
 		}
-		if e.Text = "TRUNCATE " + e.Table.String(); !slices.Contains(s.events, e) {
-			s.events = append(s.events, e)
+		if e.Text = "TRUNCATE " + e.Table.String(); !slices.Contains(f.events, e) {
+			f.events = append(f.events, e)
 		}
 	}
 }
 
-func (s *stream) decodeRow(out *sdk.BatchWriter, message []byte) error {
-	r, oid := s.last, be.Uint32(message[1:])
+func (f *follower) decodeRow(out *sdk.BatchWriter, message []byte) error {
+	r, oid := f.last, be.Uint32(message[1:])
 	if r == nil || r.oid != oid {
-		if r = s.relations[oid]; r == nil {
+		if r = f.relations[oid]; r == nil {
 			return unreadable("row of a table that it has not described")
 		}
-		s.last = r
+		f.last = r
 	}
-	if r.table == nil || s.skipping || s.commit < r.after {
+	if r.table == nil || f.skipping || f.commit < r.after {
 		return nil
 	}
 	if !r.checked {
-		if s.check(r); len(s.events) > 0 {
-			s.from -= len(message) + 30 // the row follows the event, so it is read again
+		if f.check(r); len(f.events) > 0 {
+			f.from -= len(message) + 30 // the row follows the event, so it is read again
 			return nil
 		}
 	}
 	width := len(r.shape.Columns)
-	if cap(s.cells) < 2*width {
-		s.cells = make([]sdk.Cell, 2*width)
+	if cap(f.cells) < 2*width {
+		f.cells = make([]sdk.Cell, 2*width)
 	}
-	row, rest, old := &s.row, message[5:], byte(0)
+	row, rest, old := &f.row, message[5:], byte(0)
 	row.Shape, row.Op, row.Marks, row.Before, row.After = r.shape, sdk.Insert, 0, nil, nil
 	var err error
 	if message[0] != 'I' {
-		row.Op, row.Before = sdk.Delete, s.cells[:width]
+		row.Op, row.Before = sdk.Delete, f.cells[:width]
 		if rest[0] == 'K' || rest[0] == 'O' {
 			old = rest[0]
 			rest, err = r.tuple(rest[1:], row.Before, old == 'K')
 		}
 	}
 	if message[0] != 'D' && err == nil {
-		if row.After = s.cells[width : 2*width]; len(rest) == 0 || rest[0] != 'N' {
+		if row.After = f.cells[width : 2*width]; len(rest) == 0 || rest[0] != 'N' {
 			return unreadable("row with no values")
 		}
 		_, err = r.tuple(rest[1:], row.After, false)
@@ -175,30 +175,30 @@ func (s *stream) decodeRow(out *sdk.BatchWriter, message []byte) error {
 	case message[0] == 'D' && old == 0:
 		return unreadable("delete with no key")
 	}
-	return s.deliver(out, r, row)
+	return f.deliver(out, r, row)
 }
 
-func (s *stream) deliver(out *sdk.BatchWriter, r *logged, row *sdk.Row) error {
-	if s.tables[r.table.Table] != r.table {
-		return s.readDDL(row)
+func (f *follower) deliver(out *sdk.BatchWriter, r *logged, row *sdk.Row) error {
+	if f.tables[r.table.Table] != r.table {
+		return f.readDDL(row)
 	}
 	k, owed := r.known, false
 	if len(k.Owed) > 0 && row.Op != sdk.Insert {
 		key := keyText(row.Shape, row.Before)
-		owed, s.memoStale = k.Owed[key], s.memoStale || k.Owed[key]
+		owed, f.memoStale = k.Owed[key], f.memoStale || k.Owed[key]
 		delete(k.Owed, key)
 	}
-	if s.commit < r.settled || owed {
+	if f.commit < r.settled || owed {
 		if row.Marks = sdk.Replayed; row.Op == sdk.Update {
-			if err := s.fillUnchanged(k, row); err != nil {
+			if err := f.fillUnchanged(k, row); err != nil {
 				return err
 			}
 		}
 	}
-	if !s.sent {
+	if !f.sent {
 		row.Marks |= sdk.FirstInTransaction
 	}
-	s.sent = true
+	f.sent = true
 	out.Add(row)
 	return nil
 }
@@ -263,7 +263,7 @@ func keyText(shape *sdk.Shape, image []sdk.Cell) (text string) {
 
 // fillUnchanged reads from the table what the log left out. If the row has since gone or got another
 // key, it stays out of the target until the change that did so.
-func (s *stream) fillUnchanged(k *known, row *sdk.Row) error {
+func (f *follower) fillUnchanged(k *known, row *sdk.Row) error {
 	var wanted []int
 	var names, where []string
 	for at, cell := range row.After {
@@ -281,12 +281,12 @@ func (s *stream) fillUnchanged(k *known, row *sdk.Row) error {
 	if len(wanted) == 0 || len(where) == 0 {
 		return nil
 	}
-	rows, err := s.catalog.query("SELECT " + strings.Join(names, ", ") + " FROM " + qualified(row.Shape.Table) + " WHERE " + strings.Join(where, " AND "))
+	rows, err := f.catalog.query("SELECT " + strings.Join(names, ", ") + " FROM " + qualified(row.Shape.Table) + " WHERE " + strings.Join(where, " AND "))
 	if err != nil || len(rows) == 0 {
 		if k.Owed == nil {
 			k.Owed = map[string]bool{}
 		}
-		k.Owed[keyText(row.Shape, row.After)], s.memoStale = true, true
+		k.Owed[keyText(row.Shape, row.After)], f.memoStale = true, true
 		row.Op, row.After = sdk.Delete, nil
 		return err
 	}

@@ -62,16 +62,16 @@ func (t *table) only() string {
 	return "ONLY " + qualified(t.name)
 }
 
-func (c *connector) describe(name sdk.TableName) (*table, error) {
-	tables, err := c.describeWhere(name.Schema, "c.relname = "+literal(name.Name)+"::text")
+func (c *connector) loadTable(name sdk.TableName) (*table, error) {
+	tables, err := c.loadTables(name.Schema, "c.relname = "+literal(name.Name)+"::text")
 	if t := tables[name]; t != nil || err != nil {
 		return t, err
 	}
 	return nil, sdk.Errorf(sdk.CodeNotFound, "there is no table %s; create it, as a structure copy does, or check the task's routes", name)
 }
 
-// describeWhere describes the tables c of a schema that the end of a query picks.
-func (c *connector) describeWhere(schema, condition string) (map[sdk.TableName]*table, error) {
+// loadTables reads the tables c of a schema that the end of a query picks.
+func (c *connector) loadTables(schema, condition string) (map[sdk.TableName]*table, error) {
 	oids := "ANY (ARRAY(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = " +
 		literal(schema) + "::text AND c.relkind IN ('r', 'p') AND " + condition + "))"
 	triggers := func(states string) string {

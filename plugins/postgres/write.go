@@ -35,7 +35,7 @@ type writer struct {
 	doubts map[doubt]*doubted
 }
 
-func (w *writer) forget(name sdk.TableName) {
+func (w *writer) forgetTable(name sdk.TableName) {
 	if t, ok := w.tables[name]; ok {
 		delete(w.tables, name)
 		delete(w.ties, t)
@@ -53,7 +53,7 @@ func (w *writer) table(name sdk.TableName) (*table, error) {
 	if t, ok := w.tables[name]; ok {
 		return t, nil
 	}
-	t, err := w.describeNext(name)
+	t, err := w.loadNext(name)
 	if err == nil {
 		w.tables[name] = t
 	}
@@ -75,13 +75,13 @@ func (w *writer) mayBeReplica() (bool, error) {
 
 func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (plan sdk.WritePlan, err error) {
 	w := &c.writer
-	w.forget(req.Shape.Table)
+	w.forgetTable(req.Shape.Table)
 	l, err := w.layoutOf(&req.Shape)
 	if err != nil {
 		return plan, err
 	}
 	if at := slices.IndexFunc(l.cells, func(c cellLayout) bool { return c.to == nil }); at >= 0 {
-		return plan, l.lacks(at)
+		return plan, l.missingColumn(at)
 	}
 	replica, err := w.mayBeReplica()
 	if err != nil {

@@ -69,14 +69,14 @@ func (w *writer) layoutOf(shape *sdk.Shape) (*layout, error) {
 	return l, nil
 }
 
-func (l *layout) lacks(cell int) error {
+func (l *layout) missingColumn(cell int) error {
 	return sdk.Errorf(sdk.CodeNotFound, "%s has no column %q; add it there, or else rename or drop it, with col_map, ignore_cols or the script", l.name, l.shape.Columns[cell].Name)
 }
 
 func (l *layout) refuseStrays(image []sdk.Cell) error {
 	for _, i := range l.strays {
 		if image[i].Kind != sdk.Absent {
-			return l.lacks(i)
+			return l.missingColumn(i)
 		}
 	}
 	return nil

@@ -135,7 +135,7 @@ func (m merging) Update(key []int, rows []merge.Row) (int, error) {
 	var sets []string
 	for _, i := range list.strays {
 		if slices.ContainsFunc(rows, func(r merge.Row) bool { return r.After[i].Kind != sdk.Absent }) {
-			return 0, list.lacks(i)
+			return 0, list.missingColumn(i)
 		}
 	}
 	for _, i := range list.order {

@@ -20,7 +20,7 @@ func classify(err error) error {
 	case errors.Is(err, sqlite3.READONLY_ROLLBACK):
 		code, text = sdk.CodeConflict, "a program stopped in the middle of a write and left a hot journal"
 		fix = `; to roll it back, run: sqlite3 FILE "PRAGMA quick_check"`
-	case isClash(err), strings.HasSuffix(text, "already exists"):
+	case isDuplicate(err), strings.HasSuffix(text, "already exists"):
 		code = sdk.CodeConflict
 	case errors.Is(err, sqlite3.CONSTRAINT), errors.Is(err, sqlite3.MISMATCH):
 		code = sdk.CodeData
@@ -42,7 +42,7 @@ func classify(err error) error {
 	return sdk.Errorf(code, "%s%s", text, fix)
 }
 
-func isClash(err error) bool {
+func isDuplicate(err error) bool {
 	return errors.Is(err, sqlite3.CONSTRAINT_UNIQUE) || errors.Is(err, sqlite3.CONSTRAINT_PRIMARYKEY) || errors.Is(err, sqlite3.CONSTRAINT_ROWID)
 }
 

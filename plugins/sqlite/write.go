@@ -20,7 +20,7 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (sdk
 	}
 	for _, col := range req.Shape.Columns {
 		if t.byName[fold(col.Name)] == nil {
-			return sdk.WritePlan{}, errNoColumn(t, col.Name)
+			return sdk.WritePlan{}, missingColumn(t, col.Name)
 		}
 	}
 	first, err := c.query("SELECT 1 FROM " + qualified(t.name) + " LIMIT 1")
@@ -99,7 +99,7 @@ func (w *writer) apply(row *sdk.Row) error {
 func (w *writer) add(shape *sdk.Shape, i int, cell sdk.Cell) error {
 	to := w.targets[i]
 	if to == nil {
-		return errNoColumn(w.layout.table, shape.Columns[i].Name)
+		return missingColumn(w.layout.table, shape.Columns[i].Name)
 	}
 	v, err := w.encode(cell, &shape.Columns[i], to)
 	if err != nil {

@@ -16,7 +16,7 @@ func (w *writer) insert(row *sdk.Row) error {
 		w.insertSQL, w.insertColumns = insertInto(w.name, w.columns), slices.Clone(w.columns)
 	}
 	_, err := w.run(w.insertSQL)
-	if err != nil && w.replace && isClash(err) {
+	if err != nil && w.replace && isDuplicate(err) {
 		return w.overwrite(err)
 	}
 	return err

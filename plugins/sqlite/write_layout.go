@@ -11,6 +11,6 @@ type layout struct {
 	insertColumns []*column
 }
 
-func errNoColumn(t *table, name string) error {
+func missingColumn(t *table, name string) error {
 	return sdk.Errorf(sdk.CodeNotFound, "the target's %s.%s has no column %q; add it, or leave it out with [filter] ignore_cols", mainSchema, t.name, name)
 }
