@@ -126,6 +126,9 @@ func (s *session) dialect(mysql, mariaDB string) string {
 	return mysql
 }
 
+// exactCollation tells every two texts apart.
+func (s *session) exactCollation() string { return s.dialect("utf8mb4_0900_bin", "utf8mb4_nopad_bin") }
+
 func (s *session) exec(sql string) error {
 	_, err := s.conn.Exec([]byte(sql))
 	return classify(err)

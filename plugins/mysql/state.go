@@ -57,8 +57,12 @@ func (s *session) createOwn(name sdk.TableName, columns string) error {
 	if _, err := s.query("SELECT 1 FROM " + quoteTable(name) + " LIMIT 0"); !isAbsent(err) {
 		return err
 	}
-	create := "CREATE TABLE IF NOT EXISTS " + quoteTable(name) + columns +
-		" ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE " + s.dialect("utf8mb4_0900_bin", "utf8mb4_nopad_bin")
+	return s.createTable(name, columns+" ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE "+s.exactCollation())
+}
+
+// createTable also creates the database, if that turns out to be absent.
+func (s *session) createTable(name sdk.TableName, body string) error {
+	create := "CREATE TABLE IF NOT EXISTS " + quoteTable(name) + body
 	if err := s.exec(create); errorNumber(err) != errNoDatabase {
 		return err
 	}

@@ -24,14 +24,8 @@ func (s *session) beat(o streamOptions, head logHead, saved sdk.Position) error 
 	name := quoteTable(o.heartbeat)
 	upsert := fmt.Sprintf("INSERT INTO %s SET server_id = %d, %s ON DUPLICATE KEY UPDATE %[3]s", name, o.replica, values)
 	err := s.exec(upsert)
-	if number := errorNumber(err); number == errNoTable || number == errNoDatabase {
-		create := "CREATE TABLE IF NOT EXISTS " + name + " (" + heartbeatColumns + ") COMMENT " + quoteText(heartbeatComment)
-		if err = s.exec(create); errorNumber(err) == errNoDatabase {
-			if err = s.exec("CREATE DATABASE IF NOT EXISTS " + quoteName(o.heartbeat.Schema)); err == nil {
-				err = s.exec(create)
-			}
-		}
-		if err == nil {
+	if isAbsent(err) {
+		if err = s.createTable(o.heartbeat, " ("+heartbeatColumns+") COMMENT "+quoteText(heartbeatComment)); err == nil {
 			err = s.exec(upsert)
 		}
 	}

@@ -31,7 +31,7 @@ type translator struct {
 
 func (c *connector) Translate(_ context.Context, d sdk.Design) (out sdk.Translation, err error) {
 	tr := &translator{
-		session: c.session, collation: c.dialect("utf8mb4_0900_bin", "utf8mb4_nopad_bin"),
+		session: c.session, collation: c.exactCollation(),
 		types: map[design.Place]string{}, constraints: map[string]design.Names{}, notes: design.Notes{},
 	}
 	if tr.databases, err = c.readDatabases(); err != nil {

@@ -13,8 +13,10 @@ import (
 
 // The SQLSTATEs that the connector acts on.
 const (
+	stateBadParameter    = "22023"
 	stateUniqueViolation = "23505"
 	statePrivilege       = "42501"
+	stateInUse           = "55006"
 	stateLockTimeout     = "55P03"
 )
 

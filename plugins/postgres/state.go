@@ -113,7 +113,7 @@ func (c *connector) expireSoon() error {
 	}
 	for _, setting := range settings {
 		// A server refuses what its operating system cannot do.
-		if err := c.exec("SET " + setting); err != nil && stateOf(err) != "22023" {
+		if err := c.exec("SET " + setting); err != nil && stateOf(err) != stateBadParameter {
 			return err
 		}
 	}

@@ -255,10 +255,9 @@ func (c *connector) DropStream(_ context.Context, s sdk.Stream) error {
 
 // dropSlot waits for a reader that has just closed to let go.
 func (c *connector) dropSlot(slot string) error {
-	const inUse = "55006"
 	for try := 0; ; try++ {
 		err := c.exec("SELECT pg_catalog.pg_drop_replication_slot(slot_name) FROM pg_catalog.pg_replication_slots WHERE slot_name = " + literal(slot))
-		if stateOf(err) != inUse || try == 100 {
+		if stateOf(err) != stateInUse || try == 100 {
 			return err
 		}
 		if err := c.exec("SELECT pg_catalog.pg_sleep(0.1)"); err != nil {

@@ -62,7 +62,7 @@ func (f *follower) start(publications string) error {
 		case 'W':
 			return nil
 		case 'E':
-			if err = decodeError(body); stateOf(err) == "55006" {
+			if err = decodeError(body); stateOf(err) == stateInUse {
 				return &sdk.Error{Code: sdk.CodeConflict, Retry: sdk.RetrySafe, Message: err.Error()}
 			}
 		}

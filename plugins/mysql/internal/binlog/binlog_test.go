@@ -60,7 +60,7 @@ func TestNothingIsPassedOverUnseen(t *testing.T) {
 			t.Fatalf("got %+v and %v, want kind %d", event, err, want)
 		}
 	}
-	if _, err := r.Next(); !errors.Is(err, ErrInside) {
+	if _, err := r.Next(); !errors.Is(err, errInside) {
 		t.Errorf("rows outside a transaction: %v", err)
 	}
 

@@ -46,8 +46,8 @@ type Transaction struct {
 	XA bool
 }
 
-// ErrInside means that a dump did not start between two transactions.
-var ErrInside = errors.New("it belongs to a transaction that began earlier")
+// errInside means that a dump did not start between two transactions.
+var errInside = errors.New("it belongs to a transaction that began earlier")
 
 func (r *Reader) interpret(e *Event, raw []byte, start Place) error {
 	in := input{rest: e.body}
@@ -107,7 +107,7 @@ func (r *Reader) interpret(e *Event, raw []byte, start Place) error {
 		return nil
 	}
 	if !r.Open {
-		return ErrInside
+		return errInside
 	}
 	if e.Kind == KindCommit || e.Kind == KindPrepare {
 		r.end()
@@ -194,7 +194,7 @@ func (r *Reader) statement(e *Event, seconds uint32) (err error) {
 	case in.short || err != nil:
 		return ErrMalformed
 	case !r.Open:
-		return ErrInside
+		return errInside
 	case string(q.Text) == "BEGIN":
 		r.grouped = true
 	case string(q.Text) == "COMMIT":

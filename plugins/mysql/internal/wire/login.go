@@ -20,8 +20,8 @@ const (
 	maxLoginPacket  = 64 << 10
 )
 
-// ErrNoTLS means that TLS is required and the server does not offer it.
-var ErrNoTLS = errors.New("the server does not offer TLS, which ssl_mode requires")
+// errNoTLS means that TLS is required and the server does not offer it.
+var errNoTLS = errors.New("the server does not offer TLS, which ssl_mode requires")
 
 // Login authenticates on socket, which it closes if it fails.
 func Login(ctx context.Context, socket sdk.Conn, endpoint *sdk.Endpoint) (*Conn, error) {
@@ -165,7 +165,7 @@ func (a *loginAdapter) upgrade(answer []byte) error {
 		return nil
 	}
 	if !offered {
-		return ErrNoTLS
+		return errNoTLS
 	}
 	le.PutUint32(answer, a.capabilities|capabilityTLS)
 	if err := a.send(1, answer[:tlsRequestLen]); err != nil {
