@@ -57,10 +57,7 @@ func (c *connector) ReadCatalog(_ context.Context, scope sdk.Scope) (sdk.Catalog
 	if !scope.Has(sdk.GroupTable) && !scope.Has(sdk.GroupIndex) && !scope.Has(sdk.GroupConstraint) {
 		return r.out, nil
 	}
-	names := map[string][]string{}
-	for _, t := range scope.Tables {
-		names[t.Schema] = append(names[t.Schema], t.Name)
-	}
+	names := bySchema(scope.Tables)
 	for _, schema := range slices.Sorted(maps.Keys(names)) {
 		if err := r.readTables(schema, names[schema]); err != nil {
 			return r.out, fmt.Errorf("read the tables of %s: %w", schema, err)

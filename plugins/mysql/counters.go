@@ -50,14 +50,6 @@ func (s *session) counters(tables []sdk.TableName) (map[sdk.TableName]counter, e
 	return all, nil
 }
 
-func bySchema(tables []sdk.TableName) map[string][]string {
-	names := map[string][]string{}
-	for _, t := range tables {
-		names[t.Schema] = append(names[t.Schema], t.Name)
-	}
-	return names
-}
-
 func (c *connector) ReadCounters(_ context.Context, relations []sdk.TableName) ([]sdk.Counter, error) {
 	all, err := c.counters(relations)
 	var counters []sdk.Counter

@@ -142,10 +142,10 @@ func (s *session) checkGrants(f *finding.Finding, req sdk.PrecheckRequest, table
 		if reads(sdk.GroupTable, kindTrigger) {
 			need(t.name, database, "TRIGGER")
 		}
-		if reads(sdk.GroupRoutine, "event") {
+		if reads(sdk.GroupRoutine, kindEvent) {
 			need(sdk.TableName{Schema: t.name.Schema}, database, "EVENT")
 		}
-		if (reads(sdk.GroupRoutine, "udf") || reads(sdk.GroupRoutine, "procedure")) && !held.seesRoutines(s.fold(t.name.Schema), s.mariaDB) {
+		if (reads(sdk.GroupRoutine, kindFunction) || reads(sdk.GroupRoutine, kindProcedure)) && !held.seesRoutines(s.fold(t.name.Schema), s.mariaDB) {
 			lacks("EXECUTE", database)
 		}
 	}

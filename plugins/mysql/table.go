@@ -256,3 +256,11 @@ func (s *session) showCreate(t *table) (definition, error) {
 	}
 	return d, nil
 }
+
+func bySchema(tables []sdk.TableName) map[string][]string {
+	names := map[string][]string{}
+	for _, t := range tables {
+		names[t.Schema] = append(names[t.Schema], t.Name)
+	}
+	return names
+}

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -102,10 +103,7 @@ func (c *connector) RenderDDL(_ context.Context, pairs []sdk.Pair) ([]sdk.Render
 		return nil, err
 	}
 	for i, pair := range pairs {
-		o := pair.Want
-		if o == nil {
-			o = pair.Have
-		}
+		o := cmp.Or(pair.Want, pair.Have)
 		if o == nil {
 			return nil, sdk.Errorf(sdk.CodeInternal, "pair %d has no object", i+1)
 		}

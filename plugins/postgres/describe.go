@@ -113,14 +113,6 @@ func (d *describer) describeDefault(c *sdk.ColumnDesign, sql string) (known bool
 	return true, nil
 }
 
-// lostOnly drops the server's refusal of a value, and keeps a failure of the connection.
-func lostOnly(err error) error {
-	if err != nil && sdk.AsError(err).Code == sdk.CodeConnection {
-		return err
-	}
-	return nil
-}
-
 func (d *describer) describeOther(o *sdk.Object) {
 	t, a := d.tables[tableOf(o)], o.Attrs
 	switch kind := o.ID.Kind; {

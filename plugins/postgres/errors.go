@@ -114,3 +114,15 @@ func retried(err error, retry sdk.Retry) error {
 	}
 	return err
 }
+
+// lostOnly drops the server's refusal of a value, and keeps a failure of the connection.
+func lostOnly(err error) error {
+	if err != nil && sdk.AsError(err).Code == sdk.CodeConnection {
+		return err
+	}
+	return nil
+}
+
+func unreadable(what string) error {
+	return sdk.Errorf(sdk.CodeUnsupported, "the server's stream has a %s that this connector cannot read", what)
+}

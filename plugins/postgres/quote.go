@@ -49,3 +49,16 @@ func appendHex(out, data []byte) []byte {
 	}
 	return out
 }
+
+var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// textArray is SQL for an array of texts.
+func textArray(values []string) string {
+	var out strings.Builder
+	for _, v := range values {
+		out.WriteString(`,"`)
+		out.WriteString(arrayEscapes.Replace(v))
+		out.WriteByte('"')
+	}
+	return literal("{"+strings.TrimPrefix(out.String(), ",")+"}") + "::text[]"
+}

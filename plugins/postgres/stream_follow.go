@@ -175,10 +175,6 @@ func (f *follower) step(out *sdk.BatchWriter) error {
 	return f.decode(out, body[logHeader:])
 }
 
-func unreadable(what string) error {
-	return sdk.Errorf(sdk.CodeUnsupported, "the server's stream has a %s that this connector cannot read", what)
-}
-
 func (f *follower) decode(out *sdk.BatchWriter, message []byte) error {
 	switch kind := message[0]; {
 	case kind == 'B' && len(message) == 21:

@@ -220,19 +220,6 @@ func (a *application) flushRuns() error {
 	return nil
 }
 
-var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-
-// textArray is SQL for an array of texts.
-func textArray(values []string) string {
-	var out strings.Builder
-	for _, v := range values {
-		out.WriteString(`,"`)
-		out.WriteString(arrayEscapes.Replace(v))
-		out.WriteByte('"')
-	}
-	return literal("{"+strings.TrimPrefix(out.String(), ",")+"}") + "::text[]"
-}
-
 // clearWay deletes the rows that hold one of the run's keys.
 func (a *application) clearWay(r *run) error {
 	for n, held := range r.held {
