@@ -11,8 +11,6 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-var _ sdk.CounterKeeper = (*connector)(nil)
-
 // counter is a table's AUTO_INCREMENT.
 type counter struct {
 	column string

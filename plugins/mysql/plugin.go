@@ -1,7 +1,29 @@
 // Package mysql is the connector for MySQL 8.0 to 9.x and MariaDB.
 //
-// Package internal/wire is the protocol, and internal/binlog the format of the log. types.go,
-// decode.go and encode.go convert values, and the other files are named for their roles.
+// Each job has the same file in all three connectors. These serve a role:
+//
+//	list                  list
+//	catalog*              catalog
+//	ddl*                  ddl
+//	snapshot, read*       read_rows: the snapshot, the plan with its chunks, the cursor
+//	write*                write_rows
+//	counters              counters
+//	stream*               read_changes: stream has the calls, and stream_follow the loop
+//	state, mark           state, mark
+//	precheck              precheck
+//	render                render_rows
+//	describe, translate*  describe_tables, translate
+//
+// The roles share these:
+//
+//	connect, errors       the session's settings, and the codes of errors
+//	internal/wire         the protocol
+//	internal/binlog       the format of the log
+//	grants                what the account may do
+//	table, survey         a table's columns and keys, read alone or ahead
+//	types, decode         types, and the server's values as cells
+//	encode*               cells as the server's values
+//	quote, sql_*          writing names and literals; reading and routing SQL
 package mysql
 
 import (
@@ -18,11 +40,9 @@ const engine = "mysql"
 func Plugin() sdk.Plugin {
 	return sdk.Plugin{
 		Info: sdk.Info{
-			Name:    engine,
-			Version: "0.1.0",
-			Summary: "MySQL 8.0 to 9.x and MariaDB",
+			Name: engine, Version: "1.0.0", Summary: "MySQL 8.0 to 9.x and MariaDB",
 			Roles: []sdk.Role{
-				sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleReadChanges, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleState,
+				sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleReadChanges, sdk.RoleState,
 				sdk.RoleMark, sdk.RolePrecheck, sdk.RoleRenderRows, sdk.RoleDescribeTables, sdk.RoleTranslate,
 			},
 			Lacks: []sdk.Oddity{sdk.FarDate, sdk.NotFinite, sdk.ArrayBounds},
@@ -48,25 +68,21 @@ type connector struct {
 	writer   *writer
 }
 
-var (
-	_ sdk.Lister         = (*connector)(nil)
-	_ sdk.CatalogReader  = (*connector)(nil)
-	_ sdk.DDLWriter      = (*connector)(nil)
-	_ sdk.RowReader      = (*connector)(nil)
-	_ sdk.RowWriter      = (*connector)(nil)
-	_ sdk.Marker         = (*connector)(nil)
-	_ sdk.RowRenderer    = (*connector)(nil)
-	_ sdk.TableDescriber = (*connector)(nil)
-	_ sdk.Translator     = (*connector)(nil)
-)
-
-func (c *connector) Close() error {
-	c.follower.close()
-	if c.locker != nil {
-		_ = c.locker.conn.Close()
-	}
-	return c.conn.Close()
-}
+var _ interface {
+	sdk.Lister
+	sdk.CatalogReader
+	sdk.DDLWriter
+	sdk.RowReader
+	sdk.RowWriter
+	sdk.CounterKeeper
+	sdk.ChangeReader
+	sdk.StateKeeper
+	sdk.Marker
+	sdk.Prechecker
+	sdk.RowRenderer
+	sdk.TableDescriber
+	sdk.Translator
+} = (*connector)(nil)
 
 func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
 	if cfg.Endpoint == nil {
@@ -80,4 +96,12 @@ func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
 		return nil, err
 	}
 	return &connector{session: s, cfg: cfg}, nil
+}
+
+func (c *connector) Close() error {
+	c.follower.close()
+	if c.locker != nil {
+		_ = c.locker.conn.Close()
+	}
+	return c.conn.Close()
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-var _ sdk.Prechecker = (*connector)(nil)
-
 // prechecked is a table of a precheck.
 type prechecked struct {
 	name sdk.TableName

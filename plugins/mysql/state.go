@@ -8,8 +8,6 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-var _ sdk.StateKeeper = (*connector)(nil)
-
 const stateColumns = ` (
 	id bigint NOT NULL AUTO_INCREMENT PRIMARY KEY,
 	task_id varchar(255) NOT NULL,

@@ -10,8 +10,6 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-var _ sdk.ChangeReader = (*connector)(nil)
-
 // PrepareStream makes nothing: the binlog is there already.
 func (c *connector) PrepareStream(ctx context.Context, stream sdk.Stream) (sdk.StreamStart, error) {
 	f, fromNow, err := c.newFollower(ctx, stream)

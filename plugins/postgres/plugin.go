@@ -2,6 +2,28 @@
 //
 // pgx logs in. After that the connector speaks the protocol itself, since in WASM a call or an
 // allocation for each row would cost more than the server's own work.
+//
+// Each job has the same file in all three connectors. These serve a role:
+//
+//	list                  list
+//	catalog*              catalog
+//	ddl*                  ddl
+//	snapshot, read*       read_rows: the snapshot, the plan with its chunks, the cursor
+//	write*                write_rows
+//	counters              counters
+//	stream*               read_changes: stream has the calls, and stream_follow the loop
+//	state, mark           state, mark
+//	precheck              precheck
+//	render                render_rows
+//	describe, translate*  describe_tables, translate
+//
+// The roles share these:
+//
+//	connect, errors       the session's settings, and the codes of errors
+//	wire                  the protocol
+//	table, survey         a table's columns and keys, read alone or ahead
+//	types, decode         types, and the server's values as cells
+//	quote, sql_*          writing names and literals; reading and routing SQL
 package postgres
 
 import (
@@ -31,6 +53,7 @@ func Plugin() sdk.Plugin {
 	}
 }
 
+// connector is one open instance.
 type connector struct {
 	*wire
 	cfg      sdk.Config
@@ -55,7 +78,9 @@ var _ interface {
 	sdk.RowWriter
 	sdk.CounterKeeper
 	sdk.ChangeReader
+	sdk.StateKeeper
 	sdk.Marker
+	sdk.Prechecker
 	sdk.RowRenderer
 	sdk.TableDescriber
 	sdk.Translator

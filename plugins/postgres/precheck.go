@@ -10,8 +10,6 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-var _ sdk.Prechecker = (*connector)(nil)
-
 // precheck is one run of the checks.
 type precheck struct {
 	*connector

@@ -9,8 +9,6 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-var _ sdk.StateKeeper = (*connector)(nil)
-
 const stateColumns = `(
 	id bigserial PRIMARY KEY,
 	task_id varchar(255) NOT NULL,

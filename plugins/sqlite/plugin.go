@@ -1,7 +1,25 @@
 // Package sqlite is the connector for SQLite files.
 //
-// vfs.go is the file access, token.go and the sql_ files read definitions, encode.go converts
-// values, and the other files are one role each.
+// Each job has the same file in all three connectors. These serve a role:
+//
+//	list                  list
+//	catalog*              catalog
+//	ddl*                  ddl
+//	snapshot, read*       read_rows: the snapshot, the plan, the cursor
+//	write*                write_rows
+//	counters              counters
+//	render                render_rows
+//	describe              describe_tables
+//	testing               test_tables
+//
+// The roles share these:
+//
+//	connect, errors       the session's settings, and the codes of errors
+//	vfs                   access to the file
+//	table                 a table's columns and keys
+//	types, decode         types, and SQLite's values as cells
+//	encode                cells as SQLite's values
+//	quote, sql_*          writing names and literals; reading and routing SQL
 package sqlite
 
 import (
@@ -28,9 +46,7 @@ const (
 func Plugin() sdk.Plugin {
 	return sdk.Plugin{
 		Info: sdk.Info{
-			Name:    engine,
-			Version: "0.1.0",
-			Summary: "SQLite files",
+			Name: engine, Version: "1.0.0", Summary: "SQLite files",
 			Roles: []sdk.Role{
 				sdk.RoleList, sdk.RoleCatalog, sdk.RoleDDL, sdk.RoleReadRows, sdk.RoleWriteRows, sdk.RoleCounters, sdk.RoleRenderRows,
 				sdk.RoleDescribeTables, sdk.RoleTestTables,
@@ -54,29 +70,17 @@ type connector struct {
 	statements map[string]*sqlite3.Stmt
 }
 
-var (
-	_ sdk.Lister         = (*connector)(nil)
-	_ sdk.CatalogReader  = (*connector)(nil)
-	_ sdk.DDLWriter      = (*connector)(nil)
-	_ sdk.RowReader      = (*connector)(nil)
-	_ sdk.RowWriter      = (*connector)(nil)
-	_ sdk.CounterKeeper  = (*connector)(nil)
-	_ sdk.RowRenderer    = (*connector)(nil)
-	_ sdk.TableDescriber = (*connector)(nil)
-	_ sdk.TestTables     = (*connector)(nil)
-)
-
-func (c *connector) Close() error {
-	defer vfs.Unregister(c.vfsName)
-	var open []*sqlite3.Stmt
-	for stmt := range c.db.Stmts() {
-		open = append(open, stmt)
-	}
-	for _, stmt := range open {
-		_ = stmt.Close() // it repeats the error of its last step
-	}
-	return classify(c.db.Close())
-}
+var _ interface {
+	sdk.Lister
+	sdk.CatalogReader
+	sdk.DDLWriter
+	sdk.RowReader
+	sdk.RowWriter
+	sdk.CounterKeeper
+	sdk.RowRenderer
+	sdk.TableDescriber
+	sdk.TestTables
+} = (*connector)(nil)
 
 // opened numbers the instances of one process, as each registers a file system.
 var opened atomic.Int64
@@ -109,4 +113,16 @@ func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+func (c *connector) Close() error {
+	defer vfs.Unregister(c.vfsName)
+	var open []*sqlite3.Stmt
+	for stmt := range c.db.Stmts() {
+		open = append(open, stmt)
+	}
+	for _, stmt := range open {
+		_ = stmt.Close() // it repeats the error of its last step
+	}
+	return classify(c.db.Close())
 }
