@@ -12,8 +12,6 @@ type wire struct {
 	in, out flow
 	// down refuses every dial, and dribbles gives a few bytes to each read.
 	down, dribbles bool
-	// cuts counts the connections that were cut.
-	cuts int
 }
 
 // flow is one direction.
@@ -52,7 +50,6 @@ type tapped struct {
 
 func (c *tapped) cut(f *flow) {
 	c.dead, f.armed = true, false
-	c.wire.cuts++
 	_ = c.Close()
 }
 

@@ -9,7 +9,10 @@ import "unsafe"
 const Stride = 32
 
 // Ones and Highs have the lowest and the highest bit of each byte.
-const Ones, Highs = 0x0101010101010101, 0x8080808080808080
+const (
+	Ones  = 0x0101010101010101
+	Highs = 0x8080808080808080
+)
 
 // Keep masks the first so many bytes of a stride.
 var Keep = func() (masks [Stride + 1][4]uint64) {
