@@ -57,10 +57,7 @@ func (c *connector) ReadCatalog(_ context.Context, scope sdk.Scope) (sdk.Catalog
 	if !scope.Has(sdk.GroupTable) && !scope.Has(sdk.GroupIndex) && !scope.Has(sdk.GroupConstraint) {
 		return r.out, nil
 	}
-	names := map[string][]string{}
-	for _, t := range scope.Tables {
-		names[t.Schema] = append(names[t.Schema], t.Name)
-	}
+	names := bySchema(scope.Tables)
 	for _, schema := range slices.Sorted(maps.Keys(names)) {
 		if err := r.readTables(schema, names[schema]); err != nil {
 			return r.out, fmt.Errorf("read the tables of %s: %w", schema, err)
@@ -83,13 +80,6 @@ func (s *session) readDatabases() (map[string]sdk.Attrs, error) {
 		databases[s.fold(row.text(0))] = attrs
 	}
 	return databases, err
-}
-
-// since reports whether the server's version is at least the given one.
-func (s *session) since(version ...int) bool {
-	have := make([]int, 3)
-	_, _ = fmt.Sscanf(s.variables["version"], "%d.%d.%d", &have[0], &have[1], &have[2]) // what is missing counts as 0
-	return slices.Compare(have, version) >= 0
 }
 
 func (r *catalogReader) readDatabase(schema string) error {

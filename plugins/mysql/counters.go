@@ -11,8 +11,6 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-var _ sdk.CounterKeeper = (*connector)(nil)
-
 // counter is a table's AUTO_INCREMENT.
 type counter struct {
 	column string
@@ -48,14 +46,6 @@ func (s *session) counters(tables []sdk.TableName) (map[sdk.TableName]counter, e
 		}
 	}
 	return all, nil
-}
-
-func bySchema(tables []sdk.TableName) map[string][]string {
-	names := map[string][]string{}
-	for _, t := range tables {
-		names[t.Schema] = append(names[t.Schema], t.Name)
-	}
-	return names
 }
 
 func (c *connector) ReadCounters(_ context.Context, relations []sdk.TableName) ([]sdk.Counter, error) {

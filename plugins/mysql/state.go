@@ -8,8 +8,6 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-var _ sdk.StateKeeper = (*connector)(nil)
-
 const stateColumns = ` (
 	id bigint NOT NULL AUTO_INCREMENT PRIMARY KEY,
 	task_id varchar(255) NOT NULL,
@@ -20,10 +18,6 @@ const stateColumns = ` (
 	updated_at timestamp NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP,
 	UNIQUE KEY task_position (task_id, resumer_type, position_key)
 )`
-
-func isAbsent(err error) bool {
-	return errorNumber(err) == errNoTable || errorNumber(err) == errNoDatabase
-}
 
 func (c *connector) LoadState(_ context.Context, of sdk.StateRef) ([]sdk.StateEntry, error) {
 	rows, err := c.query("SELECT CONVERT(resumer_type USING utf8mb4), CONVERT(position_key USING utf8mb4), CONVERT(position_data USING utf8mb4) FROM " +
@@ -61,8 +55,12 @@ func (s *session) createOwn(name sdk.TableName, columns string) error {
 	if _, err := s.query("SELECT 1 FROM " + quoteTable(name) + " LIMIT 0"); !isAbsent(err) {
 		return err
 	}
-	create := "CREATE TABLE IF NOT EXISTS " + quoteTable(name) + columns +
-		" ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE " + s.dialect("utf8mb4_0900_bin", "utf8mb4_nopad_bin")
+	return s.createTable(name, columns+" ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE "+s.exactCollation())
+}
+
+// createTable also creates the database, if that turns out to be absent.
+func (s *session) createTable(name sdk.TableName, body string) error {
+	create := "CREATE TABLE IF NOT EXISTS " + quoteTable(name) + body
 	if err := s.exec(create); errorNumber(err) != errNoDatabase {
 		return err
 	}

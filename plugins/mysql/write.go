@@ -48,24 +48,6 @@ type writer struct {
 	buf    []byte
 }
 
-// target is a table being written.
-type target struct {
-	*table
-	keys          []*index
-	transactional bool
-	// crowded is set while inserts keep finding rows to replace.
-	crowded bool
-	ties    *ties
-}
-
-// layout is a shape bound to its target.
-type layout struct {
-	*target
-	shape    *sdk.Shape
-	bindings []binding
-	places   map[*column]int
-}
-
 // row is an [sdk.Row] that outlives the batch's cursor.
 type row struct {
 	*layout
@@ -104,7 +86,7 @@ func (c *connector) writing() (*writer, error) {
 	return c.writer, nil
 }
 
-func (w *writer) forget() {
+func (w *writer) forgetAll() {
 	clear(w.targets)
 	clear(w.layouts)
 	w.foreign = nil
@@ -113,50 +95,8 @@ func (w *writer) forget() {
 // forgetTable also forgets the foreign keys, and so what every table knows of them.
 func (w *writer) forgetTable(name sdk.TableName) {
 	if w.foreign != nil || w.targets[name] != nil {
-		w.forget()
+		w.forgetAll()
 	}
-}
-
-func (w *writer) targetOf(name sdk.TableName) (*target, error) {
-	if t, ok := w.targets[name]; ok {
-		return t, nil
-	}
-	loaded, err := w.loadNext(name)
-	if err != nil {
-		return nil, err
-	}
-	t := &target{table: loaded, keys: loaded.uniqueKeys()}
-	if t.transactional, err = w.transactional(loaded); err != nil {
-		return nil, err
-	}
-	w.targets[name] = t
-	return t, nil
-}
-
-func (w *writer) layoutOf(shape *sdk.Shape) (*layout, error) {
-	if l, ok := w.layouts[shape]; ok {
-		return l, nil
-	}
-	t, err := w.targetOf(shape.Table)
-	if err != nil {
-		return nil, err
-	}
-	l := &layout{target: t, shape: shape, places: map[*column]int{}}
-	for i, from := range shape.Columns {
-		to := t.column(from.Name)
-		if _, twice := l.places[to]; twice {
-			return nil, sdk.Errorf(sdk.CodeData, "two columns of a row are both column %s of %s", to.Name, t.name)
-		}
-		if l.bindings = append(l.bindings, bind(shape, i, to)); to != nil {
-			l.places[to] = i
-		}
-	}
-	w.layouts[shape] = l
-	return l, nil
-}
-
-func missingColumn(l *layout, at int) error {
-	return sdk.Errorf(sdk.CodeNotFound, "table %s has no column %s; add it there, or else rename or drop it, with col_map, ignore_cols or the script", l.name, l.shape.Columns[at].Name)
 }
 
 func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (plan sdk.WritePlan, err error) {
@@ -170,7 +110,7 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (pla
 		return plan, err
 	}
 	if at := slices.IndexFunc(l.bindings, func(b binding) bool { return b.to == nil }); at >= 0 {
-		return plan, missingColumn(l, at)
+		return plan, l.missingColumn(at)
 	}
 	first, err := c.query("SELECT 1 FROM " + quoteTable(l.name) + " LIMIT 1")
 	if err != nil {
@@ -194,7 +134,7 @@ func (c *connector) Write(_ context.Context, batch *sdk.Batch, opts sdk.WriteOpt
 		return sdk.WriteResult{}, err
 	}
 	if len(w.layouts) > maxCached {
-		w.forget()
+		w.forgetAll()
 	}
 	loaded, err := w.loadWhole(batch, opts)
 	if !loaded && err == nil {
@@ -265,14 +205,6 @@ func (w *writer) abandon(err error) error {
 	return err
 }
 
-func inDoubt(err error) error {
-	public := sdk.AsError(err)
-	if public.Retry == sdk.RetrySafe {
-		public.Retry = sdk.RetryUnknown
-	}
-	return public
-}
-
 // collect gives random access to the batch's rows, which finding a bad one needs.
 func (w *writer) collect(batch *sdk.Batch) error {
 	w.rows, w.cells = w.rows[:0], w.cells[:0]
@@ -294,7 +226,7 @@ func (w *writer) collect(batch *sdk.Batch) error {
 		}
 		for i, cell := range in.After {
 			if l.bindings[i].to == nil && cell.Kind != sdk.Absent {
-				return missingColumn(l, i)
+				return l.missingColumn(i)
 			}
 		}
 	}

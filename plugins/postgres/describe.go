@@ -57,7 +57,7 @@ func (c *connector) DescribeTables(ctx context.Context, scope sdk.Scope) (out sd
 }
 
 func (d *describer) describeTable(o *sdk.Object) (*sdk.TableDesign, error) {
-	t, err := d.describe(tableOf(o))
+	t, err := d.loadTable(tableOf(o))
 	if err != nil {
 		return nil, err
 	}
@@ -111,14 +111,6 @@ func (d *describer) describeDefault(c *sdk.ColumnDesign, sql string) (known bool
 		return false, nil
 	}
 	return true, nil
-}
-
-// lostOnly drops the server's refusal of a value, and keeps a failure of the connection.
-func lostOnly(err error) error {
-	if err != nil && sdk.AsError(err).Code == sdk.CodeConnection {
-		return err
-	}
-	return nil
 }
 
 func (d *describer) describeOther(o *sdk.Object) {

@@ -13,8 +13,10 @@ import (
 
 // The SQLSTATEs that the connector acts on.
 const (
+	stateBadParameter    = "22023"
 	stateUniqueViolation = "23505"
 	statePrivilege       = "42501"
+	stateInUse           = "55006"
 	stateLockTimeout     = "55P03"
 )
 
@@ -103,4 +105,24 @@ func lost(err error) error {
 
 func protocolError(what string) error {
 	return sdk.Errorf(sdk.CodeConnection, "the server sent %s", what)
+}
+
+// retried gives a lost connection its retry class.
+func retried(err error, retry sdk.Retry) error {
+	if sdk.AsError(err).Code == sdk.CodeConnection {
+		return &sdk.Error{Code: sdk.CodeConnection, Retry: retry, Message: err.Error()}
+	}
+	return err
+}
+
+// lostOnly drops the server's refusal of a value, and keeps a failure of the connection.
+func lostOnly(err error) error {
+	if err != nil && sdk.AsError(err).Code == sdk.CodeConnection {
+		return err
+	}
+	return nil
+}
+
+func unreadable(what string) error {
+	return sdk.Errorf(sdk.CodeUnsupported, "the server's stream has a %s that this connector cannot read", what)
 }

@@ -2,6 +2,28 @@
 //
 // pgx logs in. After that the connector speaks the protocol itself, since in WASM a call or an
 // allocation for each row would cost more than the server's own work.
+//
+// Each job has the same file in all three connectors. These serve a role:
+//
+//	list                  list
+//	catalog*              catalog
+//	ddl*                  ddl
+//	snapshot, read*       read_rows: the snapshot, the plan with its chunks, the cursor
+//	write*                write_rows
+//	counters              counters
+//	stream*               read_changes: stream has the calls, and stream_follow the loop
+//	state, mark           state, mark
+//	precheck              precheck
+//	render                render_rows
+//	describe, translate*  describe_tables, translate
+//
+// The roles share these:
+//
+//	connect, errors       the session's settings, and the codes of errors
+//	wire                  the protocol
+//	table, survey         a table's columns and keys, read alone or ahead
+//	types, decode         types, and the server's values as cells
+//	quote, sql_*          writing names and literals; reading and routing SQL
 package postgres
 
 import (
@@ -31,11 +53,12 @@ func Plugin() sdk.Plugin {
 	}
 }
 
+// connector is one open instance.
 type connector struct {
 	*wire
-	cfg    sdk.Config
-	host   sdk.Host
-	stream *stream
+	cfg      sdk.Config
+	host     sdk.Host
+	follower *follower
 	// lastHead is the end of the log when it was last tended.
 	lastHead pglogrepl.LSN
 	// version is as in server_version_num.
@@ -55,7 +78,9 @@ var _ interface {
 	sdk.RowWriter
 	sdk.CounterKeeper
 	sdk.ChangeReader
+	sdk.StateKeeper
 	sdk.Marker
+	sdk.Prechecker
 	sdk.RowRenderer
 	sdk.TableDescriber
 	sdk.Translator
@@ -72,8 +97,8 @@ func open(ctx context.Context, cfg sdk.Config) (sdk.Instance, error) {
 }
 
 func (c *connector) Close() error {
-	if c.stream != nil {
-		_ = c.stream.close() // the server notices either way
+	if c.follower != nil {
+		_ = c.follower.close() // the server notices either way
 	}
 	return c.close()
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-var _ sdk.StateKeeper = (*connector)(nil)
-
 const stateColumns = `(
 	id bigserial PRIMARY KEY,
 	task_id varchar(255) NOT NULL,
@@ -113,7 +111,7 @@ func (c *connector) expireSoon() error {
 	}
 	for _, setting := range settings {
 		// A server refuses what its operating system cannot do.
-		if err := c.exec("SET " + setting); err != nil && stateOf(err) != "22023" {
+		if err := c.exec("SET " + setting); err != nil && stateOf(err) != stateBadParameter {
 			return err
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -21,7 +20,7 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (sdk
 	}
 	for _, col := range req.Shape.Columns {
 		if t.byName[fold(col.Name)] == nil {
-			return sdk.WritePlan{}, errNoColumn(t, col.Name)
+			return sdk.WritePlan{}, missingColumn(t, col.Name)
 		}
 	}
 	first, err := c.query("SELECT 1 FROM " + qualified(t.name) + " LIMIT 1")
@@ -34,19 +33,6 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (sdk
 		plan.References = append(plan.References, sdk.TableName{Schema: mainSchema, Name: parent[0]})
 	}
 	return plan, err
-}
-
-func errNoColumn(t *table, name string) error {
-	return sdk.Errorf(sdk.CodeNotFound, "the target's %s.%s has no column %q; add it, or leave it out with [filter] ignore_cols", mainSchema, t.name, name)
-}
-
-// layout pairs the columns of a shape with the target's, which are nil where it has none.
-type layout struct {
-	*table
-	targets []*column
-	// insertSQL is the last insert, which wrote insertColumns.
-	insertSQL     string
-	insertColumns []*column
 }
 
 // writer applies one batch. Parameter n of its statements is values[n-1], for columns[n-1].
@@ -113,7 +99,7 @@ func (w *writer) apply(row *sdk.Row) error {
 func (w *writer) add(shape *sdk.Shape, i int, cell sdk.Cell) error {
 	to := w.targets[i]
 	if to == nil {
-		return errNoColumn(w.layout.table, shape.Columns[i].Name)
+		return missingColumn(w.layout.table, shape.Columns[i].Name)
 	}
 	v, err := w.encode(cell, &shape.Columns[i], to)
 	if err != nil {
@@ -134,33 +120,6 @@ func (w *writer) addAfter(row *sdk.Row) error {
 		}
 	}
 	return nil
-}
-
-func (w *writer) insert(row *sdk.Row) error {
-	if err := w.addAfter(row); err != nil {
-		return err
-	}
-	if w.insertSQL == "" || !slices.Equal(w.insertColumns, w.columns) {
-		w.insertSQL, w.insertColumns = insertInto(w.name, w.columns), slices.Clone(w.columns)
-	}
-	_, err := w.run(w.insertSQL)
-	if err != nil && w.replace && isClash(err) {
-		return w.overwrite(err)
-	}
-	return err
-}
-
-// insertInto says OR ABORT, as a table's own ON CONFLICT could skip, replace or change a row.
-func insertInto(name string, columns []*column) string {
-	head := "INSERT OR ABORT INTO " + qualified(name)
-	if len(columns) == 0 {
-		return head + " DEFAULT VALUES"
-	}
-	names := make([]string, len(columns))
-	for i, col := range columns {
-		names[i] = quote(col.Name)
-	}
-	return head + " (" + strings.Join(names, ", ") + ") VALUES (?" + strings.Repeat(", ?", len(columns)-1) + ")"
 }
 
 // run executes a statement with the current values, and reports whether it gave a row.
