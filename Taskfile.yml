@@ -2,6 +2,9 @@ version: "3"
 
 vars:
   BUILT: host/cmd/caisson/built
+  VERSION:
+    sh: git describe --tags --match 'v*' --dirty 2>/dev/null | sed 's/^v//' | grep . || echo 0.1.0-dev
+  RELEASE: -tags embedded -trimpath -ldflags "-s -X main.version={{.VERSION}}"
   LINTER: github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
 tasks:
@@ -24,6 +27,27 @@ tasks:
         go build -buildmode=c-shared -buildvcs=false -ldflags=-s -o {{.BUILT}}/${name%/wasm}.wasm ./$dir
       done
     silent: true
+
+  install:
+    desc: Install caisson, with the plugins inside, into GOBIN
+    env: {CGO_ENABLED: "0"}
+    cmds:
+      - task: plugins
+      - go install {{.RELEASE}} ./host/cmd/caisson
+
+  release:
+    desc: Make dist/*.tar.gz for Linux and macOS, and their checksums; VERSION=1.2.3 overrides the git tag
+    env: {CGO_ENABLED: "0"}
+    cmds:
+      - task: plugins
+      - rm -rf dist
+      - for: {matrix: {OS: [linux, darwin], ARCH: [amd64, arm64]}}
+        cmd: |
+          name=caisson_{{.VERSION}}_{{.ITEM.OS}}_{{.ITEM.ARCH}}
+          GOOS={{.ITEM.OS}} GOARCH={{.ITEM.ARCH}} go build {{.RELEASE}} -o dist/caisson ./host/cmd/caisson
+          tar -czf dist/$name.tar.gz README.md docs deploy -C dist caisson
+          rm dist/caisson
+      - cd dist && if command -v sha256sum >/dev/null; then sha256sum *.tar.gz; else shasum -a 256 *.tar.gz; fi > checksums.txt
 
   demo:
     desc: Build, then copy, check, break and repair a small SQLite shop

@@ -71,8 +71,8 @@ type PlanRequest struct {
 	AfterKey [][]string `json:"after_key,omitempty"`
 	// References asks for [ReadPlan.References].
 	References bool `json:"references,omitempty"`
-	// Ranges are the [ReadPlan.Ranges] of another table, whose key's columns this one has too. It is
-	// to have a chunk for each.
+	// Ranges are the [ReadPlan.Ranges] of another table, whose key's columns this one has too: of the
+	// same types, NOT NULL, and not text. It is to have a chunk for each.
 	Ranges []string `json:"ranges,omitempty"`
 }
 

@@ -85,6 +85,10 @@ func (c *connector) ApplyDDL(_ context.Context, sql string) error {
 	} else {
 		err = c.exec(sql)
 	}
+	// The server's message would quote the statement, password and all.
+	if number := errorNumber(err); number == errSyntax && tokenize(sql).mentions("IDENTIFIED", "PASSWORD") {
+		err = sdk.Errorf(sdk.CodeUnsupported, "the server does not understand this statement about an account (error %d)", number)
+	}
 	if err != nil {
 		return inDoubt(err)
 	}

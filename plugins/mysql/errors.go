@@ -14,6 +14,7 @@ import (
 const (
 	errNoDatabase     = 1049
 	errDuplicate      = 1062
+	errSyntax         = 1064
 	errNoTable        = 1146
 	errLoadForbidden  = 1148
 	errLockTimeout    = 1205

@@ -91,7 +91,6 @@ func (s *session) readHead() (logHead, error) {
 	if err != nil {
 		return logHead{}, err
 	}
-	const errSyntax = 1064
 	old := s.mariaDB || strings.HasPrefix(s.variables["version"], "8.0.")
 	var row record
 	if !old {

@@ -43,7 +43,9 @@ type follower struct {
 	// commit is the place of the open transaction's commit, or zero. skipping passes over all of it.
 	commit         pglogrepl.LSN
 	skipping, sent bool
-	ended          bool
+	// flagged is set once a row of it has been sent, where sent counts events too.
+	flagged bool
+	ended   bool
 	// silent counts the waits since the server last spoke.
 	silent int
 	// events wait for the rows before them to be handed over. onEvents then brings the memo up to date.
@@ -181,7 +183,7 @@ func (f *follower) decode(out *sdk.BatchWriter, message []byte) error {
 		if at := int64(be.Uint64(message[9:])); at >= f.until {
 			f.ended = true
 		} else {
-			f.commit, f.skipping, f.sent = pglogrepl.LSN(be.Uint64(message[1:])), at < f.since, false
+			f.commit, f.skipping, f.sent, f.flagged = pglogrepl.LSN(be.Uint64(message[1:])), at < f.since, false, false
 		}
 	case kind == 'C' && len(message) == 26:
 		f.commit, f.at, f.time = 0, pglogrepl.LSN(be.Uint64(message[10:])), int64(be.Uint64(message[18:]))

@@ -195,10 +195,10 @@ func (f *follower) deliver(out *sdk.BatchWriter, r *logged, row *sdk.Row) error 
 			}
 		}
 	}
-	if !f.sent {
+	if !f.flagged {
 		row.Marks |= sdk.FirstInTransaction
 	}
-	f.sent = true
+	f.sent, f.flagged = true, true
 	out.Add(row)
 	return nil
 }

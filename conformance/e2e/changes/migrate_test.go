@@ -107,7 +107,8 @@ func TestKeysWaitForTheRowsUnlessTheCopyResumes(t *testing.T) {
 		t.Errorf("the table was copied from its start:\n%s", r)
 	}
 	rig.WantEqual(t, "keys", "2", p.To.Value(t, keys))
-	p.WantSameRows(t)
+	const rows = "SELECT * FROM t ORDER BY id"
+	rig.WantEqual(t, "rows", p.From.Rows(t, rows), p.To.Rows(t, rows))
 }
 
 func TestChangesPassFilterRouterAndScript(t *testing.T) {

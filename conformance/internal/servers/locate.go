@@ -35,6 +35,7 @@ var recipes = map[Flavour]recipe{
 	MySQL9:     {"CAISSON_TEST_MYSQL9", "mysqld", `Ver 9\.`, []string{"mysql-server=9", "mysql-client=9"}, nil},
 	MariaDB:    {"CAISSON_TEST_MARIADB", "mariadbd", `MariaDB`, nil, []string{"mariadb-server-core", "mariadb-client-core"}},
 	Redis:      {"CAISSON_TEST_REDIS", "redis-server", `v=([7-9]|\d\d)\.`, []string{"redis-server"}, []string{"redis-server"}},
+	browser:    {"", "chromium", `Chromium`, nil, []string{"chromium"}},
 	rust:       {"", "rustc", `rustc 1\.(6[3-9]|[7-9]\d|\d{3})`, nil, []string{"rustc", "libstd-rust-dev-wasm32", "lld"}},
 }
 
@@ -86,7 +87,7 @@ func find(f Flavour) (string, bool) {
 		if err != nil || !filepath.IsAbs(path) {
 			continue
 		}
-		if f == Redis || f == rust {
+		if f == Redis || f == rust || f == browser {
 			path = filepath.Join(dir, r.program) // links to programs that go by the name they are called by
 		}
 		version, err := exec.CommandContext(context.Background(), path, "--version").Output()

@@ -23,6 +23,12 @@ func TestEveryFlavourServes(t *testing.T) {
 				}
 				return
 			}
+			if f == browser {
+				if _, err := locate(f); err != nil {
+					t.Error(err)
+				}
+				return
+			}
 			s := Source(t, f)
 			if f == Redis {
 				if _, err := s.As(s.User, "wrong").redisCLI(t.Context(), "PING"); err == nil || s.RedisCLI(t, "PING") != "PONG" {

@@ -46,7 +46,10 @@ const (
 var kinds = []Kind{Miss, Diff, Extra}
 
 // SummaryFile is written after the other logs, and ReportFile from them all.
-const SummaryFile, ReportFile = "summary.log", "report.html"
+const (
+	SummaryFile = "summary.log"
+	ReportFile  = "report.html"
+)
 
 // maxShown bounds a finding or a statement on stdout.
 const maxShown = 1_000_000

@@ -1,0 +1,66 @@
+package rows_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/caisson-dts/caisson/conformance/internal/harness"
+	"github.com/caisson-dts/caisson/conformance/internal/rig"
+)
+
+func TestShardsShareACopyAndAVerdict(t *testing.T) {
+	rig.EachEngine(t, func(t *testing.T, p rig.EnginePair) {
+		t.Parallel()
+		p.Both(t, "CREATE TABLE big (id "+p.Either("serial", "int AUTO_INCREMENT")+" PRIMARY KEY, n int); CREATE TABLE words (w varchar(9) PRIMARY KEY); CREATE TABLE bag (n int)")
+		p.From.Exec(t, "INSERT INTO big (n) SELECT i FROM "+numbers(4)+" ORDER BY i; INSERT INTO words SELECT concat('w', i) FROM "+numbers(3)+"; INSERT INTO bag SELECT i % 7 FROM "+numbers(3),
+			p.Either("ANALYZE", "ANALYZE TABLE big, words, bag"))
+		task := p.Task.With("extractor.chunk_rows = 1000", "extractor.parallel_size = 1", "checker_output.output_html = true")
+		dir := harness.NewDir(t).Write("copy.toml", task.CopyRows()).Write("check.toml", task.Job("snapshot", "check"))
+		shard := func(index int, file string, env ...string) *harness.Process {
+			dir.Env = env
+			defer func() { dir.Env = nil }()
+			return dir.Start("run", "--shard", fmt.Sprintf("%d/3", index), file)
+		}
+
+		first, doomed, last := shard(0, "copy.toml"), shard(1, "copy.toml", "CAISSON_CRASH_AT=chunk:2"), shard(2, "copy.toml")
+		first.Wait().Want(0)
+		last.Wait().Want(0)
+		doomed.Wait().Want(1, "killed")
+		dir.Run("status", "copy.toml").Want(1, "2 of 3 shards have finished, and not 1")
+		if p.To.Value(t, "SELECT count(*) FROM big") == "10000" {
+			t.Error("two shards did the work of three")
+		}
+		dir.Run("run", "--shard", "1/2", "copy.toml").Want(2, "begun as 3 shards")
+		shard(1, "copy.toml").Wait().Want(0, "resuming")
+		p.WantSame(t, "big", "words", "bag")
+		p.To.Exec(t, "INSERT INTO big (n) VALUES (0); DELETE FROM big WHERE n = 0 AND id > 10000")
+
+		// The rows are equal, so only the missing shard stands between this and "consistent".
+		first, last = shard(0, "check.toml"), shard(2, "check.toml")
+		doomed = dir.Write("slow.toml", task.With("extractor.max_rps = 50").Job("snapshot", "check")).Start("run", "--shard", "1/3", "slow.toml")
+		first.Wait().Want(0, "no verdict yet")
+		last.Wait().Want(0, "no verdict yet")
+		_ = doomed.Kill()
+		doomed.Wait()
+		wantIn(t, dir, "summary.log", `"is_consistent":false`, `"missing_shards":[1]`)
+		if page := dir.Log("report.html"); !strings.Contains(page, `<header class="unsure">`) {
+			t.Errorf("the report is sure:\n%s", page)
+		}
+		dir.Run("status", "check.toml").Want(1, "and not 1")
+		shard(1, "check.toml").Wait().Want(0, "all 3 shards have finished")
+		wantIn(t, dir, "summary.log", `"is_consistent":true`, `"checked_count":12000`)
+
+		// A second check counts nothing of the first, and finds rows beyond the source's keys.
+		p.To.Exec(t, "UPDATE big SET n = 0 WHERE id IN (1, 5000, 9999); INSERT INTO big VALUES (-5, 0), (20000, 0); DELETE FROM words WHERE w = 'w7'")
+		for _, run := range []*harness.Process{shard(0, "check.toml"), shard(1, "check.toml"), shard(2, "check.toml")} {
+			if r := run.Wait(); r.Code != 0 {
+				r.Want(3)
+			}
+		}
+		dir.Run("status", "check.toml").Want(3, "NOT consistent")
+		wantIn(t, dir, "summary.log", `"is_consistent":false`, `"miss_count":1`, `"diff_count":3`, `"extra_count":2`)
+		dir.Task(task.With(`extractor.check_log_dir = "logs/check"`, `runtime.log_dir = "mending"`).Job("check_log", "write")).Want(0)
+		p.WantSame(t, "big", "words", "bag")
+	})
+}
