@@ -30,7 +30,7 @@ func TestReportInABrowser(t *testing.T) {
 	rig.WantEqual(t, "the findings on the page", 10000, strings.Count(dom, "<th rowspan"))
 	rest := dom
 	for _, next := range []string{
-		"<h1>NOT consistent", "public.&lt;i&gt;many</a>", "public.a_few</a>", "Tables with no finding: 1",
+		"<h1>Not consistent", "public.&lt;i&gt;many</a>", "public.a_few</a>", "Tables with no finding: 1",
 		"<mark>&lt;/code&gt;&lt;/pre&gt;&lt;script&gt;", "<i>NULL</i>", "Repair SQL", "SET DEFAULT '&lt;u&gt;'",
 	} {
 		var found bool

@@ -1,33 +1,22 @@
 package rowcheck
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
-	"slices"
-	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/caisson-dts/caisson/host/internal/checklog"
-	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/session"
-	"github.com/caisson-dts/caisson/host/internal/shard"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
 // Review compares anew the rows that the task's check_log_dir names.
 func Review(ctx context.Context, s *session.Session) (*Result, error) {
-	in := logFolder(s.Task.Check.InputDir)
-	if err := in.prepare(s); err != nil {
+	in, err := logFolder(s.Task.Check.InputDir).parts()
+	for _, dir := range in {
+		err = cmp.Or(err, dir.prepare(s))
+	}
+	if err != nil {
 		return nil, err
 	}
 	return compareUntilSame(ctx, s, in.lines, nil)
@@ -97,99 +86,4 @@ func (r *Result) write(ctx context.Context) (written int64, err error) {
 		err = flush()
 	}
 	return written, err
-}
-
-// logFolder holds the logs of an earlier check.
-type logFolder string
-
-// prepare makes the task take the tables that the logs name, and refuses logs that lack findings.
-func (dir logFolder) prepare(s *session.Session) error {
-	var count int64
-	err := dir.lines(func(rec *record) error {
-		count++
-		s.Task.Filter.Also(rec.Schema, rec.Table)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	s.Task.UnderWay = true // a table that has gone since is no fault of the file
-	var summary struct {
-		checklog.Counts
-		Structures checklog.Counts `json:"structures"`
-		Error      string          `json:"error"`
-		Shards     int             `json:"finished_shards"`
-		ShapedBy   []string        `json:"shaped_by"`
-	}
-	text, err := folder.ReadFile(filepath.Join(string(dir), checklog.SummaryFile))
-	switch found := func() int64 { return summary.Findings() - summary.Structures.Findings() }; {
-	case err != nil && count == 0:
-		return sdk.Errorf(sdk.CodeConfig, "%s: [extractor] check_log_dir: %s has no logs of a row check; name the folder that has miss.log and diff.log", s.Task.File, dir)
-	case err != nil || json.Unmarshal(text, &summary) != nil:
-	case summary.Error != "":
-		return sdk.Errorf(sdk.CodeData, "the check in %s did not finish (%s); run it again", dir, summary.Error)
-	case summary.Shards > 0:
-		return sdk.Errorf(sdk.CodeConfig, "%s has only the summary of a check in shards; name the folder of one, such as %s", dir, shard.Folder(string(dir), 0))
-	case found() > count:
-		return sdk.Errorf(sdk.CodeData, "%s has lines for %d rows, and its summary counts %d findings; run the row check again, or remove %s to take just these", dir, count, found(), checklog.SummaryFile)
-	}
-	// Forgetting a mask would write the rows in the clear.
-	for _, what := range summary.ShapedBy {
-		if !slices.Contains(s.Task.Check.ShapedBy, what) {
-			return sdk.Errorf(sdk.CodeConfig, "the check in %s was made with %s, and this run has none; give the same, or run the check again without", dir, what)
-		}
-	}
-	return nil
-}
-
-// lines reads every file but the summary, the SQL and the report.
-func (dir logFolder) lines(visit func(*record) error) error {
-	entries, err := folder.ReadDir(string(dir))
-	if err != nil {
-		return sdk.Errorf(sdk.CodeConfig, "[extractor] check_log_dir: %v; name the folder that has miss.log and diff.log", err)
-	}
-	for _, entry := range entries {
-		name := strings.ToLower(entry.Name())
-		if entry.IsDir() || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "summary") || strings.HasPrefix(name, "sql") || strings.HasSuffix(name, ".sql") || strings.HasSuffix(name, ".html") {
-			continue
-		}
-		if err := readLog(filepath.Join(string(dir), entry.Name()), name, visit); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func readLog(path, name string, visit func(*record) error) error {
-	file, err := folder.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	in := bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	for number := 1; ; number++ {
-		text, err := in.ReadBytes('\n')
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-		if text = bytes.TrimSpace(text); len(text) > 0 {
-			var line struct {
-				record
-				Key string `json:"key"`
-			}
-			if json.Unmarshal(text, &line) != nil || line.Key == "" && (line.ID == nil || line.Table == "") {
-				return sdk.Errorf(sdk.CodeData, "%s:%d is not a line of a row check; correct it, or move the file out of the folder", path, number)
-			}
-			// A diff with no columns is a deleted row that the target still has.
-			line.gone = strings.HasPrefix(name, string(checklog.Extra)) || strings.HasPrefix(name, string(checklog.Diff)) && line.Diff == nil
-			if line.Key == "" { // else it is about a structure
-				if err := visit(&line.record); err != nil {
-					return err
-				}
-			}
-		}
-		if err != nil {
-			return nil //nolint:nilerr // the end of the file
-		}
-	}
 }

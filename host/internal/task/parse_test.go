@@ -49,7 +49,11 @@ func TestFaults(t *testing.T) {
 		{"ini", "[sinker]\nurl=postgres://u:" + password + "@h", "f.ini:6: [sinker] db_type: is mysql"},
 		{"ini", "[sinker]\nssl_mode=" + password, "f.ini:11: [sinker] ssl_mode: must be one of"},
 		{"ini", "[checker]\nenable=true", "f.ini:11: [checker] enable: this legacy key"},
-		{"ini", "[data_marker]\nmarker=a.b", "f.ini:11: [data_marker] marker: two-way sync"},
+		{"ini", "[data_marker]\nmarker=a.b", "f.ini:10: [data_marker] topo_name: is missing"},
+		{"ini", "[data_marker]\ntopo_name=t\nsrc_node=a\ndst_node=b\ndo_nodes=a,b\nmarker=m.m", "f.ini:14: [data_marker] do_nodes: has dst_node"},
+		{"ini", "[metacenter]\ntype=dbengine", "f.ini:11: [metacenter] type: Caisson has no"},
+		{"ini", "[sinker]\nreverse=True", "f.ini:11: [sinker] reverse: applies only"},
+		{"ini", "[metrics]\nlabels=a b", "f.ini:11: [metrics] labels:"},
 		{"ini", "do_events=update", "f.ini:10: [filter] do_events:"},
 		{"ini", "do_dbs=", "f.ini:8: [filter]: selects nothing"},
 		{"ini", "do_tbs=a", "f.ini:10: [filter] do_tbs:"},
@@ -90,25 +94,37 @@ tb_map = {"a.t" = "b.u"}`), env)
 }
 
 func TestManualListsEveryKeyWithItsDefault(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/task-file.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	listed := map[string]string{}
-	for _, m := range regexp.MustCompile("(?m)^\\| `(\\[\\w+\\] [\\w*]+)` \\| `?([^`|]*)`? ?\\|").FindAllStringSubmatch(string(page), -1) {
-		if _, twice := listed[m[1]]; twice {
-			t.Errorf("the page lists %s twice", m[1])
+	type entry struct{ heading, def string }
+	listed, row := map[string]entry{}, regexp.MustCompile("^\\| `(\\[\\w+\\] [\\w*]+)` \\| `?([^`|]*)`? ?\\|")
+	for _, name := range []string{"task-file.md", "ape-dts.md"} {
+		page, err := os.ReadFile("../../../docs/" + name)
+		if err != nil {
+			t.Fatal(err)
 		}
-		listed[m[1]] = strings.TrimSpace(m[2])
+		heading := name
+		for line := range strings.Lines(string(page)) {
+			if title, is := strings.CutPrefix(line, "## "); is && name == "ape-dts.md" {
+				heading = strings.TrimSpace(title)
+			} else if m := row.FindStringSubmatch(line); m != nil {
+				if _, twice := listed[m[1]]; twice {
+					t.Errorf("the manual lists %s twice", m[1])
+				}
+				listed[m[1]] = entry{heading, strings.TrimSpace(m[2])}
+			}
+		}
+	}
+	headings := map[status]string{
+		used: "task-file.md", tuning: "task-file.md", ignored: "Keys with no effect", idle: "Keys with no effect",
+		refused: "Refused keys", retired: "Legacy keys", removed: "Legacy keys",
 	}
 	for _, k := range keys {
-		if def, ok := listed[k.id()]; !ok || def != k.def {
-			t.Errorf("the page needs %s with the default %q", k.id(), k.def)
+		if listed[k.id()] != (entry{headings[k.status], k.def}) {
+			t.Errorf("the manual needs %s under %q, with the default %q", k.id(), headings[k.status], k.def)
 		}
 		delete(listed, k.id())
 	}
 	if len(listed) > 0 {
-		t.Errorf("the page has unknown keys: %v", listed)
+		t.Errorf("the manual has unknown keys: %v", listed)
 	}
 }
 
