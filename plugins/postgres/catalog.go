@@ -264,5 +264,5 @@ func setOptions(o *sdk.Object, list string) {
 
 // relationClaim is the name that a table, view, index, sequence or type holds in its schema.
 func relationClaim(schema, name string) []string {
-	return []string{"name " + qualified(sdk.TableName{Schema: schema, Name: name})}
+	return []string{"name " + quoteTable(sdk.TableName{Schema: schema, Name: name})}
 }

@@ -55,7 +55,7 @@ func (k *catalogReader) accessSections() []section {
 			WHERE NOT g.rolsuper AND ` + ordinary("m") + ` GROUP BY 1, 2`, func(r record) {
 			o := k.addAccess(kindMember, r[0]+"."+r[1]+"."+map[string]string{"t": "true", "f": "false"}[r[2]], r[0], r[1])
 			set(o.Attrs, "role", r[0], "member", r[1], "admin", when(r.bool(2), yes))
-			o.Claims = []string{"member " + quote(r[0]) + quote(r[1])}
+			o.Claims = []string{"member " + quoteName(r[0]) + quoteName(r[1])}
 		}},
 		{`SELECT o.catalog, o.oid, r.rolname FROM ` + k.owned() + ` JOIN pg_roles r ON r.oid = o.owner WHERE o.col IS NULL AND ` + ordinary("r"), k.addOwner},
 		// What PUBLIC may do in the schema "public" is the server's default, which changed in 15.
@@ -162,5 +162,5 @@ func (k *catalogReader) addDefaultGrant(r record) {
 	o := k.add(address{}, kindDefaultGrant, sdk.GroupAccess, from, to, when(creator != "", creator+".")+strings.ToLower(on)+"."+r[4]+"."+grantable(r, 5))
 	set(o.Attrs, "creator", creator, "grantee", r[4], "grantable", when(r.bool(5), yes), "privileges", r[6])
 	o.Hints["on"], o.Needs = on, []sdk.ObjectID{{Kind: kindSchema, Schema: to.Schema}, roleID(r[1]), roleID(r[4])}
-	o.Claims = []string{"default grant " + quote(to.Schema) + quote(creator) + on + " " + r[4]}
+	o.Claims = []string{"default grant " + quoteName(to.Schema) + quoteName(creator) + on + " " + r[4]}
 }

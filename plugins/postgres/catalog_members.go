@@ -51,7 +51,7 @@ func (k *catalogReader) addConstraint(r record) {
 	if r.bool(6) && len(rel.parents) > 0 {
 		if r[3] == "c" && k.scope.Has(sdk.GroupConstraint) {
 			k.partOf[at] = address{"pg_class", rel.oid}
-			appendHint(rel.object, hintChecks, "CONSTRAINT "+quote(r[2])+" "+definition)
+			appendHint(rel.object, hintChecks, "CONSTRAINT "+quoteName(r[2])+" "+definition)
 		}
 		return
 	}
@@ -65,7 +65,7 @@ func (k *catalogReader) addConstraint(r record) {
 		o.Claims = relationClaim(rel.to.Schema, r[2])
 	}
 	if r[3] == "p" {
-		o.Claims = append(o.Claims, "primary key of "+qualified(rel.to))
+		o.Claims = append(o.Claims, "primary key of "+quoteTable(rel.to))
 	}
 }
 
@@ -167,6 +167,6 @@ func (k *catalogReader) addStatistics(r record) {
 		}
 		from := ts.find(0, "FROM")
 		set(o.Attrs, "schema", schema, "definition", ts.text(min(5, from), from), "target", r[5], "comment", r[6])
-		o.Claims = []string{"statistics " + qualified(sdk.TableName{Schema: schema, Name: r[2]})}
+		o.Claims = []string{"statistics " + quoteTable(sdk.TableName{Schema: schema, Name: r[2]})}
 	}
 }

@@ -37,7 +37,7 @@ func (k *catalogReader) schemaSections() []section {
 			WHERE ` + k.inScope("pg_type", "t.oid"), k.addType},
 		{`SELECT enumtypid, enumlabel FROM pg_enum ORDER BY enumtypid, enumsortorder`, func(r record) {
 			if o := k.addresses[address{"pg_type", r[0]}]; o != nil {
-				o.Attrs["labels"] += when(o.Attrs["labels"] != "", ", ") + literal(r[1])
+				o.Attrs["labels"] += when(o.Attrs["labels"] != "", ", ") + quoteText(r[1])
 				appendHint(o, "labels", r[1])
 			}
 		}},
@@ -154,7 +154,7 @@ func (k *catalogReader) addRoutine(r record) {
 	to := sdk.TableName{Schema: k.scope.Routes.Schema(r[1]), Name: r[2] + "(" + arguments + ")"}
 	o := k.add(address{"pg_proc", r[0]}, kind, sdk.GroupRoutine, from, to, "")
 	o.Hints["name"], o.Hints["identity"] = r[2], arguments
-	o.Claims = []string{"routine " + qualified(sdk.TableName{Schema: to.Schema, Name: r[2]})}
+	o.Claims = []string{"routine " + quoteTable(sdk.TableName{Schema: to.Schema, Name: r[2]})}
 	body, cost := r[8], "100"
 	switch r[7] {
 	case "sql", "plpgsql":
@@ -172,7 +172,7 @@ func (k *catalogReader) addRoutine(r record) {
 // settingValue is a stored setting as SET takes it. Each item of a list is a value of its own.
 func (k *catalogReader) settingValue(name, value string) string {
 	if !slices.Contains([]string{"search_path", "temp_tablespaces", "session_preload_libraries", "local_preload_libraries"}, name) {
-		return literal(value)
+		return quoteText(value)
 	}
 	ts := tokenize(value)
 	var items []string
@@ -185,7 +185,7 @@ func (k *catalogReader) settingValue(name, value string) string {
 		if name == "search_path" {
 			item = k.scope.Routes.Schema(item)
 		}
-		items, from = append(items, literal(item)), to+1
+		items, from = append(items, quoteText(item)), to+1
 	}
 	if len(items) == 0 {
 		return "''"

@@ -137,19 +137,19 @@ func (k *catalogReader) addParent(r record) {
 		}
 		return
 	}
-	appendHint(parent.object, hintChildren, qualified(child.to), bound, when(child.kind != "r", yes))
+	appendHint(parent.object, hintChildren, quoteTable(child.to), bound, when(child.kind != "r", yes))
 	o := child.object
 	switch {
 	case o == nil:
 	case bound != "":
-		o.Attrs["partition of"], o.Attrs["partition bound"] = qualified(parent.to), bound
+		o.Attrs["partition of"], o.Attrs["partition bound"] = quoteTable(parent.to), bound
 		for _, p := range o.Parts {
 			delete(p.Attrs, "identity") // only since 17 does a partition show its parent's
 		}
 	case o.Attrs["inherits"] == "":
-		o.Attrs["inherits"] = qualified(parent.to)
+		o.Attrs["inherits"] = quoteTable(parent.to)
 	default:
-		o.Attrs["inherits"] += ", " + qualified(parent.to)
+		o.Attrs["inherits"] += ", " + quoteTable(parent.to)
 	}
 	if o != nil {
 		child.parents = append(child.parents, parent)
@@ -209,7 +209,7 @@ func (k *catalogReader) addSequence(r record) {
 		if rel.owner != nil && rel.owner.object != nil {
 			owner := k.addMember(address{}, kindSequenceOwner, sdk.GroupTable, rel.owner, rel.to.Name)
 			owner.Attrs["column"], owner.Needs = rel.ownerColumn, append(owner.Needs, o.ID)
-			owner.Claims = []string{"owner of " + qualified(rel.to)}
+			owner.Claims = []string{"owner of " + quoteTable(rel.to)}
 		}
 	case rel.owner.object != nil:
 		for _, p := range rel.owner.object.Parts {

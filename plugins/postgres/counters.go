@@ -100,9 +100,9 @@ func (c *connector) advance(s sequence, last string) error {
 		}
 		// A value outside the sequence's bounds was not drawn from it, and never will be.
 		if at := t.column(s.column); at >= 0 && t.columns[at].Type == sdk.TypeInt {
-			candidates += fmt.Sprintf(", (SELECT %s(t.%s) FROM %s t WHERE t.%[2]s BETWEEN p.seqmin AND p.seqmax)", extreme, quote(s.column), qualified(s.table))
+			candidates += fmt.Sprintf(", (SELECT %s(t.%s) FROM %s t WHERE t.%[2]s BETWEEN p.seqmin AND p.seqmax)", extreme, quoteName(s.column), quoteTable(s.table))
 		}
 	}
 	return c.exec(fmt.Sprintf(`SELECT pg_catalog.setval(p.seqrelid, v.at::bigint) FROM pg_catalog.pg_sequence p, %s s, LATERAL (SELECT %s(%s)) v(at)
-		WHERE p.seqrelid = %s::regclass AND v.at %s s.last_value`, s.name, furthest, candidates, literal(s.name), beyond))
+		WHERE p.seqrelid = %s::regclass AND v.at %s s.last_value`, s.name, furthest, candidates, quoteText(s.name), beyond))
 }

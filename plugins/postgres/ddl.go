@@ -72,13 +72,13 @@ func (p *plan) risk(phase sdk.Phase, sql, hazard string) {
 
 // byHand is for a difference that no statement can mend safely.
 func (p *plan) byHand(o *sdk.Object, what string) {
-	p.risk(sdk.PhaseCreate, "DO "+dollarQuote("BEGIN RAISE WARNING '%', "+literal(o.ID.Key()+" must be mended by hand: "+what)+"; END"), "must be mended by hand: "+what)
+	p.risk(sdk.PhaseCreate, "DO "+dollarQuote("BEGIN RAISE WARNING '%', "+quoteText(o.ID.Key()+" must be mended by hand: "+what)+"; END"), "must be mended by hand: "+what)
 }
 
 // table names the relation that an object is or belongs to.
 func (p *plan) table(o *sdk.Object) string {
 	if p.showing {
-		return quote(o.ID.Table)
+		return quoteName(o.ID.Table)
 	}
 	return nameOf(o)
 }
@@ -89,7 +89,7 @@ func tableOf(o *sdk.Object) sdk.TableName {
 	return sdk.TableName{Schema: o.ID.Schema, Name: o.ID.Table}
 }
 
-func nameOf(o *sdk.Object) string { return qualified(tableOf(o)) }
+func nameOf(o *sdk.Object) string { return quoteTable(tableOf(o)) }
 
 // remakable are the kinds that hold no data of their own, and so can make way for a repair.
 var remakable = []string{
@@ -194,17 +194,17 @@ func sameBut(want, have *sdk.Object, names ...string) bool {
 func subject(o *sdk.Object) string {
 	switch kind := o.ID.Kind; kind {
 	case kindSchema:
-		return "SCHEMA " + quote(o.ID.Schema)
+		return "SCHEMA " + quoteName(o.ID.Schema)
 	case kindExtension:
-		return "EXTENSION " + quote(o.ID.Table)
+		return "EXTENSION " + quoteName(o.ID.Table)
 	case kindRole:
-		return "ROLE " + quote(o.ID.Name)
+		return "ROLE " + quoteName(o.ID.Name)
 	case kindIndex:
-		return "INDEX " + qualified(sdk.TableName{Schema: o.ID.Schema, Name: o.ID.Name})
+		return "INDEX " + quoteTable(sdk.TableName{Schema: o.ID.Schema, Name: o.ID.Name})
 	case kindStatistics:
-		return "STATISTICS " + qualified(sdk.TableName{Schema: o.Attrs["schema"], Name: o.ID.Name})
+		return "STATISTICS " + quoteTable(sdk.TableName{Schema: o.Attrs["schema"], Name: o.ID.Name})
 	case kindConstraint, kindTrigger, kindPolicy, kindRule:
-		return strings.ToUpper(kind) + " " + quote(o.ID.Name) + " ON " + nameOf(o)
+		return strings.ToUpper(kind) + " " + quoteName(o.ID.Name) + " ON " + nameOf(o)
 	case kindType:
 		if o.Attrs["form"] == "domain" {
 			return "DOMAIN " + nameOf(o)
@@ -221,7 +221,7 @@ func commentText(text string) string {
 	if text == "" {
 		return "NULL"
 	}
-	return literal(text)
+	return quoteText(text)
 }
 
 // comment sets the comment that is an attribute of an object, in the phase that made the object.
@@ -240,7 +240,7 @@ func (p *plan) comment(o *sdk.Object, old string) {
 // clause is a part of a statement that is there only if it has a value.
 func clause(before, value, after string) string { return when(value != "", before+value+after) }
 
-func quoteIfAny(name string) string { return when(name != "", quote(name)) }
+func quoteIfAny(name string) string { return when(name != "", quoteName(name)) }
 
 // withPrefix lists in order the attributes whose names start with prefix, without it.
 func withPrefix(attrs sdk.Attrs, prefix string) []string {

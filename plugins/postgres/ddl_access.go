@@ -22,14 +22,16 @@ func accessRenderer(kind string) (renderer, bool) {
 	case kind == kindMember:
 		return renderer{
 			create: statement(func(o *sdk.Object) string {
-				return "GRANT " + quote(o.Attrs["role"]) + " TO " + quote(o.Attrs["member"]) + when(o.Attrs["admin"] != "", " WITH ADMIN OPTION")
+				return "GRANT " + quoteName(o.Attrs["role"]) + " TO " + quoteName(o.Attrs["member"]) + when(o.Attrs["admin"] != "", " WITH ADMIN OPTION")
 			}),
 			drop: func(o *sdk.Object) string {
-				return "REVOKE " + quote(o.Attrs["role"]) + " FROM " + quote(o.Attrs["member"])
+				return "REVOKE " + quoteName(o.Attrs["role"]) + " FROM " + quoteName(o.Attrs["member"])
 			},
 		}, true
 	case strings.HasPrefix(kind, kindOwner):
-		create := statement(func(o *sdk.Object) string { return "ALTER " + o.Hints["on"] + " OWNER TO " + quote(o.Attrs["owner"]) })
+		create := statement(func(o *sdk.Object) string {
+			return "ALTER " + o.Hints["on"] + " OWNER TO " + quoteName(o.Attrs["owner"])
+		})
 		return renderer{create: create, alter: again(create), drop: func(o *sdk.Object) string { return "ALTER " + o.Hints["on"] + " OWNER TO CURRENT_USER" }}, true
 	case strings.HasPrefix(kind, kindRevoke):
 		return renderer{
@@ -63,16 +65,16 @@ func alterRole(p *plan, want, _ *sdk.Object) bool {
 }
 
 func roleSetting(o *sdk.Object, verb string) string {
-	return "ALTER ROLE " + quote(o.Attrs["role"]) + " " + verb + " " + settingName(o.Attrs["setting"])
+	return "ALTER ROLE " + quoteName(o.Attrs["role"]) + " " + verb + " " + settingName(o.Attrs["setting"])
 }
 
 func grantParts(o *sdk.Object) (prefix, what, grantee string) {
 	a := o.Attrs
 	if o.ID.Kind == kindDefaultGrant {
-		prefix = "ALTER DEFAULT PRIVILEGES" + clause(" FOR ROLE ", quoteIfAny(a["creator"]), "") + " IN SCHEMA " + quote(o.ID.Schema) + " "
+		prefix = "ALTER DEFAULT PRIVILEGES" + clause(" FOR ROLE ", quoteIfAny(a["creator"]), "") + " IN SCHEMA " + quoteName(o.ID.Schema) + " "
 	}
 	if grantee = a["grantee"]; grantee != "PUBLIC" {
-		grantee = quote(grantee)
+		grantee = quoteName(grantee)
 	}
 	return prefix, a["privileges"] + clause(" (", a["columns"], ")") + " ON " + o.Hints["on"], grantee
 }

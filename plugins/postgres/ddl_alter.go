@@ -31,7 +31,7 @@ func (p *plan) alterColumns(want, have *sdk.Object) (rebuild string) {
 			p.addColumn(want, c)
 		case !maps.Equal(c.Attrs, old):
 			if !p.alterColumn(want, have, c, old, inherited) {
-				rebuild = "how " + quote(c.Name) + " is generated"
+				rebuild = "how " + quoteName(c.Name) + " is generated"
 			}
 		}
 		p.holdAfterRisk(first)
@@ -41,7 +41,7 @@ func (p *plan) alterColumns(want, have *sdk.Object) (rebuild string) {
 		if wanted[c.Name] {
 			order = append(order, c.Name)
 		} else if !followsParent(want, have) || have.Hints[hintInherited+c.Name] == "" {
-			p.risk(sdk.PhaseDrop, "ALTER TABLE "+nameOf(have)+" DROP COLUMN IF EXISTS "+quote(c.Name), "drops the column and its data")
+			p.risk(sdk.PhaseDrop, "ALTER TABLE "+nameOf(have)+" DROP COLUMN IF EXISTS "+quoteName(c.Name), "drops the column and its data")
 		}
 	}
 	if !slices.EqualFunc(append(order, added...), want.Parts, func(name string, c sdk.Part) bool { return name == c.Name }) {
@@ -75,10 +75,10 @@ func (p *plan) addColumn(o *sdk.Object, c sdk.Part) {
 	p.alterAll(o, "ADD COLUMN "+strings.TrimSuffix(columnSQL(c), " NOT NULL"), "")
 	p.alterColumnStorage(o, c, nil)
 	if blank := blankValue(a["type"]); blank != "" {
-		p.risk(sdk.PhaseCreate, "UPDATE "+nameOf(o)+" SET "+quote(c.Name)+" = "+blank+" WHERE "+quote(c.Name)+" IS NULL",
+		p.risk(sdk.PhaseCreate, "UPDATE "+nameOf(o)+" SET "+quoteName(c.Name)+" = "+blank+" WHERE "+quoteName(c.Name)+" IS NULL",
 			"the column is NOT NULL with no default, so this makes up a value for the rows there are; copy the real ones instead")
 	}
-	p.alterAll(o, "ALTER COLUMN "+quote(c.Name)+" SET NOT NULL", "fails if a row has NULL in the column")
+	p.alterAll(o, "ALTER COLUMN "+quoteName(c.Name)+" SET NOT NULL", "fails if a row has NULL in the column")
 }
 
 // blankValue is a value of the type, or "" if none is known.
@@ -102,7 +102,7 @@ func blankValue(typ string) string {
 
 // alterColumn reports whether it could mend everything.
 func (p *plan) alterColumn(want, have *sdk.Object, c sdk.Part, old sdk.Attrs, inherited bool) bool {
-	a, column := c.Attrs, "ALTER COLUMN "+quote(c.Name)
+	a, column := c.Attrs, "ALTER COLUMN "+quoteName(c.Name)
 	if a["generated"] == "" && strings.HasSuffix(old["generated"], "STORED") && !inherited {
 		p.alterAll(want, column+" DROP EXPRESSION", "")
 	} else if a["generated"] != old["generated"] {
@@ -140,30 +140,30 @@ func (p *plan) alterColumn(want, have *sdk.Object, c sdk.Part, old sdk.Attrs, in
 func (p *plan) passRows(o *sdk.Object, c sdk.Part) {
 	ts := tokenize(c.Attrs["default"])
 	if sequence, ok := ts.string(2); ok && ts.at(0) == "nextval" && len(ts) == 6 && widens(c.Attrs["type"], "bigint") {
-		most := "max(" + quote(c.Name) + ")"
+		most := "max(" + quoteName(c.Name) + ")"
 		p.add(sdk.PhaseCreate, "SELECT pg_catalog.setval("+ts.at(2)+", "+most+") FROM "+nameOf(o)+" HAVING "+most+" BETWEEN (SELECT last_value FROM "+sequence+
 			") AND (SELECT seqmax FROM pg_catalog.pg_sequence WHERE seqincrement > 0 AND seqrelid = "+ts.at(2)+"::regclass)")
 	}
 }
 
 func (p *plan) alterIdentity(o *sdk.Object, c sdk.Part, old sdk.Attrs) {
-	a, column := c.Attrs, "ALTER COLUMN "+quote(c.Name)
+	a, column := c.Attrs, "ALTER COLUMN "+quoteName(c.Name)
 	switch {
 	case a["identity"] == "" || identitySQL(a) == identitySQL(old):
 	case old["identity"] == "":
 		// The column may still own the sequence of a serial, which the new one must carry on from.
-		table, name := nameOf(o), quote(c.Name)
-		p.add(sdk.PhaseCreate, "DO "+dollarQuote("DECLARE old regclass := pg_catalog.pg_get_serial_sequence("+literal(table)+", "+literal(c.Name)+"); BEGIN ALTER TABLE "+table+" "+column+" ADD "+identitySQL(a)+
+		table, name := nameOf(o), quoteName(c.Name)
+		p.add(sdk.PhaseCreate, "DO "+dollarQuote("DECLARE old regclass := pg_catalog.pg_get_serial_sequence("+quoteText(table)+", "+quoteText(c.Name)+"); BEGIN ALTER TABLE "+table+" "+column+" ADD "+identitySQL(a)+
 			when(!strings.HasPrefix(a["identity increment"], "-"), "; PERFORM pg_catalog.setval(d.objid, v.at) FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attnum) = (d.refobjid, d.refobjsubid), "+
-				"(SELECT greatest(max("+name+"), pg_catalog.pg_sequence_last_value(old)) FROM "+table+") v(at) WHERE d.deptype = 'i' AND d.objid <> a.attrelid AND a.attrelid = "+literal(table)+
-				"::regclass AND a.attname = "+literal(c.Name)+" AND v.at >= "+cmp.Or(a["identity start"], "1"))+"; END"))
+				"(SELECT greatest(max("+name+"), pg_catalog.pg_sequence_last_value(old)) FROM "+table+") v(at) WHERE d.deptype = 'i' AND d.objid <> a.attrelid AND a.attrelid = "+quoteText(table)+
+				"::regclass AND a.attname = "+quoteText(c.Name)+" AND v.at >= "+cmp.Or(a["identity start"], "1"))+"; END"))
 	default:
 		p.alterAll(o, column+" SET GENERATED "+a["identity"]+" SET "+strings.Join(sequenceOptions(a, "identity ", true), " SET "), boundsHazard(a, old, "identity "))
 	}
 }
 
 func (p *plan) retype(want, have *sdk.Object, c sdk.Part, old sdk.Attrs) {
-	a, column := c.Attrs, "ALTER COLUMN "+quote(c.Name)
+	a, column := c.Attrs, "ALTER COLUMN "+quoteName(c.Name)
 	action, hazard := column+" TYPE "+a["type"]+clause(" COLLATE ", a["collation"], ""), ""
 	if !widens(old["type"], a["type"]) {
 		hazard = "changes the type from " + old["type"] + ", which may round values or fail"
@@ -191,7 +191,7 @@ func conversion(column, from, to string) string {
 	case target == "bit":
 		target = "bit varying"
 	}
-	return " USING " + quote(column) + "::text::" + target
+	return " USING " + quoteName(column) + "::text::" + target
 }
 
 // splitType parts "numeric(10,2)" into its name and its numbers.
@@ -302,7 +302,7 @@ func (p *plan) alterParents(want, have *sdk.Object) {
 
 // detach, if it is for good, also drops what came from the parent, and would now stay as the table's own.
 func detach(o *sdk.Object, forGood bool) string {
-	sql, table := "ALTER TABLE "+o.Attrs["partition of"]+" DETACH PARTITION "+nameOf(o), literal(nameOf(o))+"::regclass"
+	sql, table := "ALTER TABLE "+o.Attrs["partition of"]+" DETACH PARTITION "+nameOf(o), quoteText(nameOf(o))+"::regclass"
 	if !forGood {
 		return sql
 	}
@@ -331,6 +331,6 @@ func (p *plan) alterStorage(want, have *sdk.Object) {
 		p.add(sdk.PhaseCreate, alter+action)
 	}
 	if a["tablespace"] != old["tablespace"] {
-		p.add(sdk.PhaseCreate, alter+"SET TABLESPACE "+quote(cmp.Or(a["tablespace"], "pg_default")))
+		p.add(sdk.PhaseCreate, alter+"SET TABLESPACE "+quoteName(cmp.Or(a["tablespace"], "pg_default")))
 	}
 }

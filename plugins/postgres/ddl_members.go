@@ -13,7 +13,7 @@ func commentSubject(p *plan, o *sdk.Object) string {
 		return identitySequence
 	}
 	if o.ID.Kind == kindColumnComment {
-		return "COLUMN " + p.table(o) + "." + quote(o.ID.Name)
+		return "COLUMN " + p.table(o) + "." + quoteName(o.ID.Name)
 	}
 	return cmp.Or(o.Hints["on"], "TABLE") + " " + p.table(o)
 }
@@ -27,11 +27,11 @@ func dropComment(o *sdk.Object) string {
 }
 
 func ownedSequence(o *sdk.Object) string {
-	return "ALTER SEQUENCE " + qualified(sdk.TableName{Schema: o.ID.Schema, Name: o.ID.Name}) + " OWNED BY "
+	return "ALTER SEQUENCE " + quoteTable(sdk.TableName{Schema: o.ID.Schema, Name: o.ID.Name}) + " OWNED BY "
 }
 
 func createOwnership(p *plan, o *sdk.Object) {
-	p.add(sdk.PhaseCreate, ownedSequence(o)+p.table(o)+"."+quote(o.Attrs["column"]))
+	p.add(sdk.PhaseCreate, ownedSequence(o)+p.table(o)+"."+quoteName(o.Attrs["column"]))
 }
 
 func dropOwnership(o *sdk.Object) string { return ownedSequence(o) + "NONE" }
@@ -44,7 +44,7 @@ func constraintPhase(o *sdk.Object) sdk.Phase {
 }
 
 func createConstraint(p *plan, o *sdk.Object) {
-	p.add(constraintPhase(o), "ALTER TABLE "+p.table(o)+" ADD CONSTRAINT "+quote(o.ID.Name)+" "+o.Attrs["definition"]+when(o.Attrs["not valid"] != "", " NOT VALID"))
+	p.add(constraintPhase(o), "ALTER TABLE "+p.table(o)+" ADD CONSTRAINT "+quoteName(o.ID.Name)+" "+o.Attrs["definition"]+when(o.Attrs["not valid"] != "", " NOT VALID"))
 	if o.Attrs["disabled"] != "" {
 		p.switchForeignKey(o)
 	}
@@ -54,7 +54,7 @@ func createConstraint(p *plan, o *sdk.Object) {
 func (p *plan) switchForeignKey(o *sdk.Object) {
 	verb := cmp.Or(when(o.Attrs["disabled"] != "", "DISABLE"), "ENABLE")
 	p.risk(sdk.PhaseLink, "DO "+dollarQuote("DECLARE t record; BEGIN FOR t IN SELECT tgrelid, tgname FROM pg_catalog.pg_trigger JOIN pg_catalog.pg_constraint c ON c.oid = tgconstraint"+
-		" WHERE conrelid = "+literal(nameOf(o))+"::regclass AND conname = "+literal(o.ID.Name)+
+		" WHERE conrelid = "+quoteText(nameOf(o))+"::regclass AND conname = "+quoteText(o.ID.Name)+
 		" LOOP EXECUTE format('ALTER TABLE %s "+verb+" TRIGGER %I', t.tgrelid::regclass, t.tgname); END LOOP; END"), when(verb == "DISABLE", "turns the foreign key off"))
 }
 
@@ -66,12 +66,12 @@ func alterConstraint(p *plan, want, have *sdk.Object) bool {
 	if !sameBut(want, have, "comment", "not valid") || want.Attrs["not valid"] != "" {
 		return false
 	}
-	p.add(constraintPhase(want), "ALTER TABLE "+nameOf(want)+" VALIDATE CONSTRAINT "+quote(want.ID.Name))
+	p.add(constraintPhase(want), "ALTER TABLE "+nameOf(want)+" VALIDATE CONSTRAINT "+quoteName(want.ID.Name))
 	return true
 }
 
 func dropConstraint(o *sdk.Object) string {
-	return "ALTER TABLE " + nameOf(o) + " DROP CONSTRAINT " + quote(o.ID.Name)
+	return "ALTER TABLE " + nameOf(o) + " DROP CONSTRAINT " + quoteName(o.ID.Name)
 }
 
 // createIndex has no IF NOT EXISTS, which would pass over another table's index of that name.
@@ -79,7 +79,7 @@ func createIndex(p *plan, o *sdk.Object) {
 	a, made := o.Attrs, sdk.Attrs(nil)
 	if o.Hints[hintConstraint] == "" || p.showing {
 		made = sdk.Attrs{"options": a["options"], "tablespace": a["tablespace"]}
-		p.add(sdk.PhaseIndex, "CREATE "+when(a["unique"] != "", "UNIQUE ")+"INDEX "+quote(o.ID.Name)+" ON "+p.table(o)+" "+a["definition"]+
+		p.add(sdk.PhaseIndex, "CREATE "+when(a["unique"] != "", "UNIQUE ")+"INDEX "+quoteName(o.ID.Name)+" ON "+p.table(o)+" "+a["definition"]+
 			clause(" WITH (", o.Hints["options"], ")")+clause(" TABLESPACE ", quoteIfAny(a["tablespace"]), "")+clause(" WHERE ", a["predicate"], "")+
 			when(a["invalid"] != "", " /* invalid */"))
 	}
@@ -92,7 +92,7 @@ func (p *plan) settleIndex(o *sdk.Object, old sdk.Attrs) {
 		p.add(sdk.PhaseIndex, index+action)
 	}
 	if a["tablespace"] != old["tablespace"] {
-		p.add(sdk.PhaseIndex, index+"SET TABLESPACE "+quote(cmp.Or(a["tablespace"], "pg_default")))
+		p.add(sdk.PhaseIndex, index+"SET TABLESPACE "+quoteName(cmp.Or(a["tablespace"], "pg_default")))
 	}
 	for _, target := range splitList(when(a["statistics"] != old["statistics"], a["statistics"])) {
 		p.add(sdk.PhaseIndex, index+"ALTER COLUMN "+strings.Replace(target, " ", " SET STATISTICS ", 1))
@@ -100,7 +100,7 @@ func (p *plan) settleIndex(o *sdk.Object, old sdk.Attrs) {
 	// A table has one such index, so the old one is unset before another is set.
 	for _, role := range [][3]string{{"clustered", "CLUSTER ON ", "SET WITHOUT CLUSTER"}, {"replica identity", "REPLICA IDENTITY USING INDEX ", "REPLICA IDENTITY DEFAULT"}} {
 		if a[role[0]] != "" && old[role[0]] == "" {
-			p.add(sdk.PhaseIndex, table+role[1]+quote(o.ID.Name))
+			p.add(sdk.PhaseIndex, table+role[1]+quoteName(o.ID.Name))
 		} else if a[role[0]] == "" && old[role[0]] != "" {
 			p.add(sdk.PhaseRemove, table+role[2])
 		}
@@ -126,18 +126,18 @@ func dropIndex(o *sdk.Object) string {
 }
 
 func createTrigger(p *plan, o *sdk.Object) {
-	p.add(sdk.PhaseLink, "CREATE "+when(o.Attrs["constraint"] != "", "CONSTRAINT ")+"TRIGGER "+quote(o.ID.Name)+" "+o.Attrs["event"]+" ON "+p.table(o)+" "+o.Attrs["action"])
+	p.add(sdk.PhaseLink, "CREATE "+when(o.Attrs["constraint"] != "", "CONSTRAINT ")+"TRIGGER "+quoteName(o.ID.Name)+" "+o.Attrs["event"]+" ON "+p.table(o)+" "+o.Attrs["action"])
 	p.setFiring(o, "")
 }
 
 func createRule(p *plan, o *sdk.Object) {
-	p.add(sdk.PhaseLink, "CREATE RULE "+quote(o.ID.Name)+" AS ON "+o.Attrs["event"]+" TO "+p.table(o)+" "+o.Attrs["action"])
+	p.add(sdk.PhaseLink, "CREATE RULE "+quoteName(o.ID.Name)+" AS ON "+o.Attrs["event"]+" TO "+p.table(o)+" "+o.Attrs["action"])
 	p.setFiring(o, "")
 }
 
 func (p *plan) setFiring(o *sdk.Object, old string) {
 	if state := o.Attrs["state"]; state != old {
-		p.add(sdk.PhaseLink, "ALTER TABLE "+p.table(o)+" "+cmp.Or(state, "ENABLE")+" "+strings.ToUpper(o.ID.Kind)+" "+quote(o.ID.Name))
+		p.add(sdk.PhaseLink, "ALTER TABLE "+p.table(o)+" "+cmp.Or(state, "ENABLE")+" "+strings.ToUpper(o.ID.Kind)+" "+quoteName(o.ID.Name))
 	}
 }
 
@@ -151,7 +151,7 @@ func alterFiring(p *plan, want, have *sdk.Object) bool {
 
 func createPolicy(p *plan, o *sdk.Object) {
 	a := o.Attrs
-	p.add(sdk.PhaseLink, "CREATE POLICY "+quote(o.ID.Name)+" ON "+p.table(o)+when(a["restrictive"] != "", " AS RESTRICTIVE")+clause(" FOR ", a["command"], "")+
+	p.add(sdk.PhaseLink, "CREATE POLICY "+quoteName(o.ID.Name)+" ON "+p.table(o)+when(a["restrictive"] != "", " AS RESTRICTIVE")+clause(" FOR ", a["command"], "")+
 		clause(" TO ", a["roles"], "")+clause(" USING (", a["using"], ")")+clause(" WITH CHECK (", a["with check"], ")"))
 }
 
@@ -171,7 +171,7 @@ func (p *plan) defineView(o *sdk.Object, verb string) {
 	for i, c := range o.Parts {
 		names[i] = c.Name
 	}
-	p.add(sdk.PhaseCreate, verb+relationWord(o.ID.Kind)+" "+p.table(o)+clause(" (", quoteAll(names), ")")+storageSQL(o)+
+	p.add(sdk.PhaseCreate, verb+relationWord(o.ID.Kind)+" "+p.table(o)+clause(" (", quoteNames(names), ")")+storageSQL(o)+
 		" AS "+cmp.Or(o.Hints[hintQuery], o.Attrs["query"])+when(o.ID.Kind == kindMaterialized && (o.Hints[hintFilled] == "" || p.showing), " WITH NO DATA"))
 	for _, c := range o.Parts {
 		if c.Attrs["default"] != "" {

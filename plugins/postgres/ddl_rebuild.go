@@ -26,7 +26,7 @@ func (p *plan) rebuild(want, have *sdk.Object, what string) {
 		return
 	}
 	const aside = "caisson_rebuild"
-	name, old, block := nameOf(want), aside+"."+quote(want.ID.Table), &plan{}
+	name, old, block := nameOf(want), aside+"."+quoteName(want.ID.Table), &plan{}
 	if parent := want.Attrs["partition of"]; parent != "" {
 		block.add(0, "ALTER TABLE "+parent+" DETACH PARTITION "+name)
 	}
@@ -59,13 +59,13 @@ func (p *plan) rebuild(want, have *sdk.Object, what string) {
 		}
 		if c.Attrs["identity"] != "" {
 			sequence := func(table string) string {
-				return "pg_catalog.pg_get_serial_sequence(" + literal(table) + ", " + literal(c.Name) + ")"
+				return "pg_catalog.pg_get_serial_sequence(" + quoteText(table) + ", " + quoteText(c.Name) + ")"
 			}
 			block.add(0, "PERFORM pg_catalog.setval("+sequence(name)+", pg_catalog.nextval("+sequence(old)+"), false)")
 		}
 	}
 	block.add(0, "SET LOCAL row_security = off")
-	block.add(0, "INSERT INTO "+name+clause(" (", quoteAll(columns), ")")+" OVERRIDING SYSTEM VALUE SELECT "+quoteAll(columns)+" FROM "+old)
+	block.add(0, "INSERT INTO "+name+clause(" (", quoteNames(columns), ")")+" OVERRIDING SYSTEM VALUE SELECT "+quoteNames(columns)+" FROM "+old)
 	each(children, !repartition, func(child, bound string) string {
 		return "ALTER TABLE " + name + " ATTACH PARTITION " + child + " " + bound
 	})
@@ -75,7 +75,7 @@ func (p *plan) rebuild(want, have *sdk.Object, what string) {
 	block.attachNew(want)
 	block.add(0, "DROP TABLE "+old)
 	for _, entry := range publications {
-		block.add(0, "ALTER PUBLICATION "+quote(entry[0])+" ADD TABLE "+name)
+		block.add(0, "ALTER PUBLICATION "+quoteName(entry[0])+" ADD TABLE "+name)
 	}
 	block.add(0, "DROP SCHEMA "+aside)
 	p.risk(sdk.PhaseCreate, "DO "+dollarQuote("BEGIN "+joinSteps(block.Steps)+"; END"),

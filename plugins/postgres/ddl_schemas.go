@@ -8,23 +8,23 @@ import (
 )
 
 func createSchema(p *plan, o *sdk.Object) {
-	p.add(sdk.PhaseCreate, "CREATE SCHEMA "+p.ifAbsent()+quote(o.ID.Schema))
+	p.add(sdk.PhaseCreate, "CREATE SCHEMA "+p.ifAbsent()+quoteName(o.ID.Schema))
 }
 
 func createExtension(p *plan, o *sdk.Object) {
 	if o.Incidental && o.ID.Schema != "public" && !strings.HasPrefix(o.ID.Schema, "pg_") && !p.showing {
 		createSchema(p, o)
 	}
-	p.add(sdk.PhaseCreate, "CREATE "+subject(o)+" WITH SCHEMA "+quote(o.ID.Schema))
+	p.add(sdk.PhaseCreate, "CREATE "+subject(o)+" WITH SCHEMA "+quoteName(o.ID.Schema))
 }
 
 func createCollation(p *plan, o *sdk.Object) {
 	a, locale := o.Attrs, "locale = "
 	if a["lc_ctype"] != "" {
-		locale = "lc_ctype = " + literal(a["lc_ctype"]) + ", lc_collate = "
+		locale = "lc_ctype = " + quoteText(a["lc_ctype"]) + ", lc_collate = "
 	}
-	p.add(sdk.PhaseCreate, "CREATE COLLATION "+p.table(o)+" (provider = "+a["provider"]+", "+locale+literal(a["locale"])+
-		when(a["nondeterministic"] != "", ", deterministic = false")+when(a["rules"] != "", ", rules = "+literal(a["rules"]))+")")
+	p.add(sdk.PhaseCreate, "CREATE COLLATION "+p.table(o)+" (provider = "+a["provider"]+", "+locale+quoteText(a["locale"])+
+		when(a["nondeterministic"] != "", ", deterministic = false")+when(a["rules"] != "", ", rules = "+quoteText(a["rules"]))+")")
 }
 
 // sequenceOptions lists those that are set or, for an ALTER, all of them.
@@ -55,7 +55,7 @@ func createSequence(p *plan, o *sdk.Object) {
 		// An identity that is about to become a serial has the name, and the counter to carry on from.
 		aside := "caisson_" + o.Hints[hintIdentityName]
 		p.risk(sdk.PhaseCreate, "ALTER "+subject(o)+" RENAME TO "+aside, "renames the sequence of an identity column")
-		defer p.add(sdk.PhaseCreate, "SELECT pg_catalog.setval("+literal(nameOf(o))+", last_value, is_called) FROM "+quote(o.ID.Schema)+"."+aside)
+		defer p.add(sdk.PhaseCreate, "SELECT pg_catalog.setval("+quoteText(nameOf(o))+", last_value, is_called) FROM "+quoteName(o.ID.Schema)+"."+aside)
 	}
 	p.add(sdk.PhaseCreate, "CREATE "+when(o.Hints[hintUnlogged] != "", "UNLOGGED ")+"SEQUENCE "+p.ifAbsent()+p.table(o)+" AS "+o.Attrs["type"]+
 		clause(" ", strings.Join(sequenceOptions(o.Attrs, "", false), " "), ""))
@@ -77,7 +77,7 @@ func routineName(o *sdk.Object) string {
 	if o.ID.Kind == kindProcedure {
 		word = "PROCEDURE "
 	}
-	return word + qualified(sdk.TableName{Schema: o.ID.Schema, Name: o.Hints["name"]})
+	return word + quoteTable(sdk.TableName{Schema: o.ID.Schema, Name: o.Hints["name"]})
 }
 
 func createRoutine(p *plan, o *sdk.Object) { p.defineRoutine(o, "CREATE ") }
@@ -92,7 +92,7 @@ func (p *plan) defineRoutine(o *sdk.Object, verb string) {
 	for _, name := range withPrefix(a, routineSetting) {
 		sql += " SET " + settingName(name) + " TO " + a[routineSetting+name]
 	}
-	sql += cmp.Or(clause(" ", a["sql body"], ""), " AS "+when(a["library"] != "", literal(a["library"])+", ")+dollarQuote(a["body"]))
+	sql += cmp.Or(clause(" ", a["sql body"], ""), " AS "+when(a["library"] != "", quoteText(a["library"])+", ")+dollarQuote(a["body"]))
 	// The server knows of no needs of a body, whose tables may be made later.
 	const unchecked = "SET check_function_bodies = off"
 	step := sdk.Step{SQL: sql, Phase: sdk.PhaseCreate}

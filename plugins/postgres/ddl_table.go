@@ -9,7 +9,7 @@ import (
 
 func columnSQL(c sdk.Part) string {
 	a := c.Attrs
-	return quote(c.Name) + " " + a["type"] + clause(" COLLATE ", a["collation"], "") + clause(" DEFAULT ", a["default"], "") +
+	return quoteName(c.Name) + " " + a["type"] + clause(" COLLATE ", a["collation"], "") + clause(" DEFAULT ", a["default"], "") +
 		clause(" GENERATED ALWAYS AS ", a["generated"], "") + clause(" ", identitySQL(a), "") + when(a["not null"] != "", " NOT NULL")
 }
 
@@ -71,7 +71,7 @@ func (p *plan) alterAll(o *sdk.Object, action, hazard string) {
 }
 
 func setDefault(c sdk.Part) string {
-	return "ALTER COLUMN " + quote(c.Name) + cmp.Or(clause(" SET DEFAULT ", c.Attrs["default"], ""), " DROP DEFAULT")
+	return "ALTER COLUMN " + quoteName(c.Name) + cmp.Or(clause(" SET DEFAULT ", c.Attrs["default"], ""), " DROP DEFAULT")
 }
 
 // settleInherited gives a column that came from a parent what the child has of its own.
@@ -81,10 +81,10 @@ func (p *plan) settleInherited(o *sdk.Object, c sdk.Part) {
 	}
 	if c.Attrs["not null"] != "" && !p.showing {
 		// Since 18, stating what the parent has already would make it the child's own too.
-		p.add(sdk.PhaseCreate, "DO "+dollarQuote("BEGIN IF NOT (SELECT attnotnull FROM pg_catalog.pg_attribute WHERE attrelid = "+literal(nameOf(o))+
-			"::regclass AND attname = "+literal(c.Name)+") THEN ALTER TABLE "+nameOf(o)+" ALTER COLUMN "+quote(c.Name)+" SET NOT NULL; END IF; END"))
+		p.add(sdk.PhaseCreate, "DO "+dollarQuote("BEGIN IF NOT (SELECT attnotnull FROM pg_catalog.pg_attribute WHERE attrelid = "+quoteText(nameOf(o))+
+			"::regclass AND attname = "+quoteText(c.Name)+") THEN ALTER TABLE "+nameOf(o)+" ALTER COLUMN "+quoteName(c.Name)+" SET NOT NULL; END IF; END"))
 	} else if c.Attrs["not null"] != "" {
-		p.alterOnly(o, "ALTER COLUMN "+quote(c.Name)+" SET NOT NULL", "")
+		p.alterOnly(o, "ALTER COLUMN "+quoteName(c.Name)+" SET NOT NULL", "")
 	}
 }
 
@@ -99,7 +99,7 @@ func (p *plan) attach(o *sdk.Object) {
 
 // alterColumnStorage sets what CREATE TABLE cannot say on every server.
 func (p *plan) alterColumnStorage(o *sdk.Object, c sdk.Part, old sdk.Attrs) {
-	a, column := c.Attrs, "ALTER COLUMN "+quote(c.Name)
+	a, column := c.Attrs, "ALTER COLUMN "+quoteName(c.Name)
 	if a["storage"] != old["storage"] {
 		p.alterOnly(o, column+" SET STORAGE "+cmp.Or(a["storage"], usualStorage(a["type"])), "")
 	}

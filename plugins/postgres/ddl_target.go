@@ -54,8 +54,8 @@ func (c *connector) noteTarget(pairs []sdk.Pair) error {
 func resolveIdentity(o *sdk.Object, steps []sdk.Step) {
 	for i, step := range steps {
 		if before, after, ok := strings.Cut(step.SQL, identitySequence); ok && o.Hints[hintIdentity] != "" {
-			sequence := "pg_catalog.pg_get_serial_sequence(" + literal(nameOf(o)) + ", " + literal(o.Hints[hintIdentity]) + ")"
-			steps[i].SQL = "DO " + dollarQuote("BEGIN EXECUTE "+literal(before+"SEQUENCE ")+" || "+sequence+" || "+literal(after)+"; END")
+			sequence := "pg_catalog.pg_get_serial_sequence(" + quoteText(nameOf(o)) + ", " + quoteText(o.Hints[hintIdentity]) + ")"
+			steps[i].SQL = "DO " + dollarQuote("BEGIN EXECUTE "+quoteText(before+"SEQUENCE ")+" || "+sequence+" || "+quoteText(after)+"; END")
 		}
 	}
 }

@@ -14,7 +14,7 @@ func createType(p *plan, o *sdk.Object) {
 	case "enum":
 		p.add(sdk.PhaseCreate, "CREATE TYPE "+name+" AS ENUM ("+a["labels"]+")")
 	case "range":
-		multirange := when(a["multirange"] != "", qualified(sdk.TableName{Schema: o.ID.Schema, Name: a["multirange"]}))
+		multirange := when(a["multirange"] != "", quoteTable(sdk.TableName{Schema: o.ID.Schema, Name: a["multirange"]}))
 		p.add(sdk.PhaseCreate, "CREATE TYPE "+name+" AS RANGE (subtype = "+a["type"]+clause(", subtype_opclass = ", a["operator class"], "")+
 			clause(", collation = ", a["collation"], "")+clause(", subtype_diff = ", a["difference"], "")+clause(", multirange_type_name = ", multirange, "")+")")
 	case "domain":
@@ -34,7 +34,7 @@ func createType(p *plan, o *sdk.Object) {
 func (p *plan) commentFields(o *sdk.Object, old []sdk.Part) {
 	for i, field := range o.Parts {
 		if text := field.Attrs["comment"]; i < len(old) && text != old[i].Attrs["comment"] || i >= len(old) && text != "" {
-			p.add(sdk.PhaseCreate, "COMMENT ON COLUMN "+p.table(o)+"."+quote(field.Name)+" IS "+commentText(text))
+			p.add(sdk.PhaseCreate, "COMMENT ON COLUMN "+p.table(o)+"."+quoteName(field.Name)+" IS "+commentText(text))
 		}
 	}
 }
@@ -43,12 +43,12 @@ func (p *plan) alterDomainChecks(o *sdk.Object, old sdk.Attrs) {
 	alter := "ALTER DOMAIN " + p.table(o)
 	for _, name := range withPrefix(old, domainCheck) {
 		if old[domainCheck+name] != o.Attrs[domainCheck+name] {
-			p.risk(sdk.PhaseCreate, alter+" DROP CONSTRAINT "+quote(name), "drops the domain's check")
+			p.risk(sdk.PhaseCreate, alter+" DROP CONSTRAINT "+quoteName(name), "drops the domain's check")
 		}
 	}
 	for _, name := range withPrefix(o.Attrs, domainCheck) {
 		if check := o.Attrs[domainCheck+name]; check != old[domainCheck+name] {
-			p.add(sdk.PhaseCreate, alter+" ADD CONSTRAINT "+quote(name)+" "+check)
+			p.add(sdk.PhaseCreate, alter+" ADD CONSTRAINT "+quoteName(name)+" "+check)
 		}
 	}
 }
@@ -91,9 +91,9 @@ func (p *plan) addLabels(want, have *sdk.Object) bool {
 		}
 		place := ""
 		if len(had) > 0 {
-			place = " BEFORE " + literal(had[0])
+			place = " BEFORE " + quoteText(had[0])
 		}
-		p.add(sdk.PhaseCreate, "ALTER TYPE "+nameOf(want)+" ADD VALUE "+literal(label)+place)
+		p.add(sdk.PhaseCreate, "ALTER TYPE "+nameOf(want)+" ADD VALUE "+quoteText(label)+place)
 	}
 	return true
 }
@@ -109,7 +109,7 @@ func (p *plan) addFields(want, have *sdk.Object) bool {
 	}
 	p.commentFields(want, have.Parts)
 	for _, field := range have.Parts[shared:] {
-		p.risk(sdk.PhaseDrop, "ALTER TYPE "+nameOf(want)+" DROP ATTRIBUTE "+quote(field.Name)+" CASCADE", "drops the field and its data")
+		p.risk(sdk.PhaseDrop, "ALTER TYPE "+nameOf(want)+" DROP ATTRIBUTE "+quoteName(field.Name)+" CASCADE", "drops the field and its data")
 	}
 	return true
 }
@@ -118,17 +118,17 @@ func (p *plan) addFields(want, have *sdk.Object) bool {
 func (p *plan) swapType(want, have *sdk.Object) {
 	uses, block := listHint(have, hintUses, 4), &plan{}
 	for _, use := range uses {
-		column := " ALTER COLUMN " + quote(use[1])
+		column := " ALTER COLUMN " + quoteName(use[1])
 		block.add(0, "ALTER TABLE "+use[0]+column+" DROP DEFAULT,"+column+" TYPE text")
 	}
 	block.add(0, "DROP "+subject(have))
 	createType(block, want)
 	block.comment(want, "")
 	for _, use := range uses {
-		column := " ALTER COLUMN " + quote(use[1])
+		column := " ALTER COLUMN " + quoteName(use[1])
 		// A domain is reached by assignment, which refuses what a cast would cut.
 		to := cmp.Or(when(want.Attrs["form"] == "domain" && !strings.HasSuffix(use[2], "[]"), typeName(want.Attrs["type"])), use[2])
-		using := when(!isText(to), " USING "+quote(use[1])+"::"+to)
+		using := when(!isText(to), " USING "+quoteName(use[1])+"::"+to)
 		block.add(0, "ALTER TABLE "+use[0]+column+" TYPE "+use[2]+using+clause(","+column+" SET DEFAULT ", use[3], ""))
 	}
 	p.risk(sdk.PhaseCreate, "DO "+dollarQuote("BEGIN "+joinSteps(block.Steps)+"; END"),

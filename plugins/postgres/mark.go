@@ -23,7 +23,7 @@ func (c *connector) Mark(_ context.Context, mark sdk.Mark) error {
 	}
 	err := c.exec(fmt.Sprintf("INSERT INTO %s AS m (data_origin_node, src_node, dst_node, n) VALUES (%s, %s, %s, 1) "+
 		"ON CONFLICT (data_origin_node, src_node, dst_node) DO UPDATE SET n = coalesce(m.n, 0) + 1",
-		qualified(mark.Table), literal(mark.Origin), literal(mark.From), literal(mark.To)))
+		quoteTable(mark.Table), quoteText(mark.Origin), quoteText(mark.From), quoteText(mark.To)))
 	if err != nil {
 		c.writer.held = false
 		_ = c.exec("ROLLBACK") // a lost connection rolls back too

@@ -62,12 +62,12 @@ func (p *precheck) readAccount() error {
 		rolsuper OR rolreplication OR EXISTS (SELECT FROM pg_roles WHERE rolname = 'rds_replication' AND pg_has_role(oid, 'USAGE'))
 		FROM pg_roles WHERE rolname = current_user`)
 	r := rows.first()
-	p.account, p.database, p.creates, p.replicates = quote(r.text(0)), quote(r.text(1)), r.bool(2), r.bool(3)
+	p.account, p.database, p.creates, p.replicates = quoteName(r.text(0)), quoteName(r.text(1)), r.bool(2), r.bool(3)
 	return err
 }
 
 func (p *precheck) checkLog() error {
-	slot := literal(slotName(p.Stream))
+	slot := quoteText(slotName(p.Stream))
 	rows, err := p.ask(`SELECT current_setting('wal_level'), current_setting('max_wal_senders'), (SELECT count(*) FROM pg_stat_replication),
 		current_setting('max_replication_slots'), count(*), bool_or(slot_name = ` + slot + `), bool_or(slot_name = ` + slot + ` AND active)
 		FROM pg_replication_slots`)
@@ -103,7 +103,7 @@ func (p *precheck) checkAccess(f *finding.Finding, privileges string) error {
 	for _, r := range rows {
 		t := p.tableOf(r)
 		if !r.bool(1) {
-			p.lacks(f, "USAGE", "SCHEMA "+quote(t.Table.Schema))
+			p.lacks(f, "USAGE", "SCHEMA "+quoteName(t.Table.Schema))
 		}
 		if r.bool(2) {
 			f.Fail("ALTER ROLE "+p.account+" BYPASSRLS;", "row security on %s applies to the account", t.Table)
@@ -111,7 +111,7 @@ func (p *precheck) checkAccess(f *finding.Finding, privileges string) error {
 		// Grants on columns will do for a reader, if they cover all that it reads.
 		wanted := func(column string) bool { return column != "" && !slices.Contains(t.SkipColumns, column) }
 		if r[3] != "" && (p.Target || slices.ContainsFunc(strings.Split(r[4], "\x01"), wanted)) {
-			p.lacks(f, r[3], qualified(t.Table))
+			p.lacks(f, r[3], quoteTable(t.Table))
 		}
 	}
 	return err
@@ -130,7 +130,7 @@ func (p *precheck) checkReading() error {
 	if err != nil {
 		return err
 	}
-	publication := literal(both[0].name)
+	publication := quoteText(both[0].name)
 	rows, err := p.ask(p.selected + `SELECT n, pg_has_role(c.relowner, 'USAGE'), c.relowner::regrole, b.oid IS NOT NULL
 		FROM s JOIN pg_class c USING (oid) LEFT JOIN pg_publication b ON b.pubname = ` + publication + `
 		WHERE b.puballtables IS NOT TRUE AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = b.oid AND prrelid = c.oid)
@@ -142,7 +142,7 @@ func (p *precheck) checkReading() error {
 		}
 		if !r.bool(1) {
 			t := p.tableOf(r).Table
-			f.Fail("ALTER TABLE "+qualified(t)+" OWNER TO "+p.account+";", "only the owner of %s can publish it, so the account must own it or be a member of %s", t, r[2])
+			f.Fail("ALTER TABLE "+quoteTable(t)+" OWNER TO "+p.account+";", "only the owner of %s can publish it, so the account must own it or be a member of %s", t, r[2])
 		}
 	}
 	return err
@@ -168,7 +168,7 @@ func (p *precheck) checkWriting() error {
 		if r.bool(1) && !p.creates {
 			p.lacks(f, "CREATE", "DATABASE "+p.database)
 		} else if !r.bool(1) && !r.bool(2) {
-			p.lacks(f, "USAGE, CREATE", "SCHEMA "+quote(p.tableOf(r).Table.Schema))
+			p.lacks(f, "USAGE, CREATE", "SCHEMA "+quoteName(p.tableOf(r).Table.Schema))
 		}
 	}
 	return err
@@ -179,7 +179,7 @@ func (p *precheck) checkIdentities() error {
 	var skipped []string
 	for _, t := range p.Stream.Tables {
 		for _, partition := range t.SkipPartitions {
-			skipped = append(skipped, qualified(partition))
+			skipped = append(skipped, quoteTable(partition))
 		}
 	}
 	const quoted = `'"' || replace(an.nspname, '"', '""') || '"."' || replace(a.relname, '"', '""') || '"'`
@@ -194,10 +194,10 @@ func (p *precheck) checkIdentities() error {
 	for _, r := range rows {
 		t := sdk.TableName{Schema: r[0], Name: r[1]}
 		if r.bool(2) {
-			f.Fail("ALTER TABLE "+qualified(t)+" SET LOGGED;", "%s is unlogged, so its changes cannot be followed", t)
+			f.Fail("ALTER TABLE "+quoteTable(t)+" SET LOGGED;", "%s is unlogged, so its changes cannot be followed", t)
 		}
 		if !r.bool(3) {
-			f.Fail("ALTER TABLE "+qualified(t)+" REPLICA IDENTITY FULL;", "%s has no replica identity, so publishing it would make its updates and deletes fail", t)
+			f.Fail("ALTER TABLE "+quoteTable(t)+" REPLICA IDENTITY FULL;", "%s has no replica identity, so publishing it would make its updates and deletes fail", t)
 		}
 	}
 	return err

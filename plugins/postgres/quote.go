@@ -7,22 +7,22 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-func qualified(t sdk.TableName) string { return quote(t.Schema) + "." + quote(t.Name) }
+func quoteTable(t sdk.TableName) string { return quoteName(t.Schema) + "." + quoteName(t.Name) }
 
-func quoteAll(names []string) string {
+func quoteNames(names []string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
-		quoted[i] = quote(name)
+		quoted[i] = quoteName(name)
 	}
 	return strings.Join(quoted, ", ")
 }
 
 var escapes = strings.NewReplacer(`\`, `\\`, `'`, `''`, "\n", `\n`, "\r", `\r`)
 
-// literal quotes text on one line. It means the same whatever standard_conforming_strings is.
-func literal(text string) string {
+// quoteText quotes text on one line. It means the same whatever standard_conforming_strings is.
+func quoteText(text string) string {
 	if strings.ContainsAny(text, "\\\n\r") {
 		return "E'" + escapes.Replace(text) + "'"
 	}
@@ -60,5 +60,5 @@ func textArray(values []string) string {
 		out.WriteString(arrayEscapes.Replace(v))
 		out.WriteByte('"')
 	}
-	return literal("{"+strings.TrimPrefix(out.String(), ",")+"}") + "::text[]"
+	return quoteText("{"+strings.TrimPrefix(out.String(), ",")+"}") + "::text[]"
 }

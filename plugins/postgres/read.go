@@ -33,7 +33,7 @@ func (c *connector) formats(t *table, skip []string) []string {
 
 func copyOptions(format string) string {
 	if encoding, ok := strings.CutPrefix(format, formatText); ok {
-		return " (ENCODING " + literal(encoding) + ")"
+		return " (ENCODING " + quoteText(encoding) + ")"
 	}
 	return " (FORMAT binary)"
 }
@@ -66,7 +66,7 @@ func amongKeys(shape *sdk.Shape, keys [][][]byte) string {
 		}
 		tuples[n] = "(" + strings.Join(values, ",") + ")"
 	}
-	return "(" + quoteAll(keyNames(*shape)) + ") IN (" + strings.Join(tuples, ",") + ")"
+	return "(" + quoteNames(keyNames(*shape)) + ") IN (" + strings.Join(tuples, ",") + ")"
 }
 
 type cursor struct {
@@ -223,7 +223,7 @@ func (c *cursor) addVerbatim(out *sdk.BatchWriter, cells []byte) error {
 }
 
 func selectRows(shape sdk.Shape, ch chunk, where string) string {
-	sql := "SELECT " + quoteAll(columnNames(shape)) + " FROM " + ch.From
+	sql := "SELECT " + quoteNames(columnNames(shape)) + " FROM " + ch.From
 	if where = conjunction(ch.Where, where); where != "" {
 		sql += " WHERE (" + where + "\n)"
 	}

@@ -70,7 +70,7 @@ func (c *connector) chunks(t *table, heaps []heap, req sdk.PlanRequest) ([]chunk
 	if len(req.SkipPartitions) > 0 {
 		skipped := make([]string, len(req.SkipPartitions))
 		for i, name := range req.SkipPartitions {
-			skipped[i] = "SELECT relid::oid FROM pg_catalog.pg_partition_tree(" + literal(qualified(name)) + ")"
+			skipped[i] = "SELECT relid::oid FROM pg_catalog.pg_partition_tree(" + quoteText(quoteTable(name)) + ")"
 		}
 		whole.Where = "tableoid NOT IN (" + strings.Join(skipped, " UNION ") + ")"
 	}
@@ -97,7 +97,7 @@ func (c *connector) chunks(t *table, heaps []heap, req sdk.PlanRequest) ([]chunk
 		for i, count := 1, min(count(h), maxChunks/len(heaps), h.pages); i < count; i++ {
 			bounds = append(bounds, fmt.Sprintf("'(%d,0)'", h.pages*i/count))
 		}
-		chunks = append(chunks, chunk{From: "ONLY " + qualified(h.name) + " AS " + quote(t.name.Name)}.within(ranges("ctid", bounds))...)
+		chunks = append(chunks, chunk{From: "ONLY " + quoteTable(h.name) + " AS " + quoteName(t.name.Name)}.within(ranges("ctid", bounds))...)
 	}
 	return chunks, nil
 }
@@ -109,9 +109,9 @@ func afterKey(shape sdk.Shape, pairs [][]string) string {
 	}
 	values := make([]string, len(pairs))
 	for i, pair := range pairs {
-		values[i] = literal(when(shape.Columns[shape.Key[i]].Type == sdk.TypeBytes, `\x`) + pair[1])
+		values[i] = quoteText(when(shape.Columns[shape.Key[i]].Type == sdk.TypeBytes, `\x`) + pair[1])
 	}
-	return "(" + quoteAll(keyNames(shape)) + ") > (" + strings.Join(values, ", ") + ")"
+	return "(" + quoteNames(keyNames(shape)) + ") > (" + strings.Join(values, ", ") + ")"
 }
 
 // chunksByKey takes its bounds from a sample of pages. An extension's type is not cut, as its
@@ -121,13 +121,13 @@ func (c *connector) chunksByKey(shape sdk.Shape, whole chunk, count, pages int) 
 	if count < 2 || len(shape.Key) == 0 || c.anyBytes || slices.ContainsFunc(shape.Key, func(at int) bool { return shape.Columns[at].Type == sdk.TypeOther }) {
 		return []chunk{whole}, nil
 	}
-	key := quoteAll(keyNames(shape))
+	key := quoteNames(keyNames(shape))
 	rows, err := c.query(fmt.Sprintf(`SELECT DISTINCT ON (caisson_part) %s FROM (SELECT %[1]s, ntile(%d) OVER (ORDER BY %[1]s) AS caisson_part FROM %[3]s TABLESAMPLE SYSTEM (%f)) s
 		WHERE caisson_part > 1 ORDER BY caisson_part, %[1]s`, key, count, whole.From, min(100, 100*float64(count*pagesPerChunk)/float64(max(pages, 1)))))
 	var bounds []string
 	for _, r := range rows {
 		for i := range r {
-			r[i] = literal(r[i])
+			r[i] = quoteText(r[i])
 		}
 		bounds = append(bounds, "("+strings.Join(r, ", ")+")")
 	}

@@ -44,8 +44,8 @@ func (c *connector) RenderRows(_ context.Context, rows *sdk.Batch, opts sdk.Rend
 }
 
 func (c *connector) dialectOf(shape *sdk.Shape) (*render.Dialect, error) {
-	name := qualified(shape.Table)
-	d := &render.Dialect{Table: name, Only: name, Quote: quote}
+	name := quoteTable(shape.Table)
+	d := &render.Dialect{Table: name, Only: name, Quote: quoteName}
 	d.One = func(condition string) string {
 		return "(tableoid, ctid) = (SELECT tableoid, ctid FROM " + d.Only + " WHERE " + condition + " LIMIT 1)"
 	}
@@ -53,13 +53,13 @@ func (c *connector) dialectOf(shape *sdk.Shape) (*render.Dialect, error) {
 		switch column := shape.Columns[at]; column.Type {
 		case sdk.TypeText, sdk.TypeJSON, sdk.TypeOther, sdk.TypeFloat, sdk.TypeDecimal:
 			// Some types have no equality, and others one that is too kind.
-			return quote(column.Name) + `::text COLLATE "C" = CAST(` + value + " AS " + cmp.Or(column.Native, "text") + ")::text"
+			return quoteName(column.Name) + `::text COLLATE "C" = CAST(` + value + " AS " + cmp.Or(column.Native, "text") + ")::text"
 		default:
-			return quote(column.Name) + " = " + value
+			return quoteName(column.Name) + " = " + value
 		}
 	}
 	results, err := c.queries(`SELECT c.relkind = 'r' AND c.relhassubclass, a.attname
-		FROM pg_class c LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attidentity = 'a' WHERE c.oid = to_regclass(` + literal(name) + `)`)
+		FROM pg_class c LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attidentity = 'a' WHERE c.oid = to_regclass(` + quoteText(name) + `)`)
 	for _, r := range slices.Concat(results...) {
 		d.Only, d.Overriding, d.Fixed = when(r.bool(0), "ONLY ")+name, when(r[1] != "", " OVERRIDING SYSTEM VALUE"), append(d.Fixed, r[1])
 	}
@@ -88,5 +88,5 @@ func cellLiteral(c *sdk.Column, cell sdk.Cell) string {
 			text = stamp + when(!strings.Contains(stamp, ":"), " 00:00") + "+00" + when(era, " BC")
 		}
 	}
-	return literal(text)
+	return quoteText(text)
 }

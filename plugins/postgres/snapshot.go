@@ -24,7 +24,7 @@ func (c *connector) BeginSnapshot(ctx context.Context, req sdk.SnapshotRequest) 
 	if req.Join != "" {
 		// An ALTER that waits for the leader's lock blocks this reader, which the leader waits for.
 		// The server cannot see that cycle, and the application is queued behind it.
-		return sdk.Snapshot{}, c.exec(beginSnapshot + "; SET TRANSACTION SNAPSHOT " + literal(req.Join) + "; SET LOCAL lock_timeout = '5s'")
+		return sdk.Snapshot{}, c.exec(beginSnapshot + "; SET TRANSACTION SNAPSHOT " + quoteText(req.Join) + "; SET LOCAL lock_timeout = '5s'")
 	}
 	lock, err := c.lockStatement(req.Tables)
 	if err != nil {
@@ -92,5 +92,5 @@ func (c *connector) placeSnapshot(ctx context.Context) (sql string, at sdk.Posit
 		return "", at, nil, fmt.Errorf("create a slot for the snapshot: %w", err)
 	}
 	lsn, _ := pglogrepl.ParseLSN(rows.first().text(1))
-	return "; SET TRANSACTION SNAPSHOT " + literal(rows.first().text(2)), positionAt(lsn, time.Time{}, server), done, nil
+	return "; SET TRANSACTION SNAPSHOT " + quoteText(rows.first().text(2)), positionAt(lsn, time.Time{}, server), done, nil
 }

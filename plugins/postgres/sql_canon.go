@@ -22,7 +22,7 @@ func canonical(ts tokens) tokens {
 			if ts.namesObject(i) {
 				text = canonical(tokenize(text)).String()
 			}
-			t.text = literal(text)
+			t.text = quoteText(text)
 		}
 	}
 	for len(ts) > 0 && (ts[len(ts)-1].text == ";" || ts[len(ts)-1].text == "") {

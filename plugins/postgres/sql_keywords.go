@@ -30,11 +30,11 @@ var keywords = func() map[string]bool {
 func spell(name string) string {
 	for i := range len(name) {
 		if c := name[i]; c != '_' && (c < 'a' || c > 'z') && (c < '0' || c > '9' || i == 0) {
-			return quote(name)
+			return quoteName(name)
 		}
 	}
 	if name == "" || keywords[name] {
-		return quote(name)
+		return quoteName(name)
 	}
 	return name
 }

@@ -71,7 +71,7 @@ func FuzzSQLText(f *testing.F) {
 			t.Fatalf("the tokens of %q join to %q", sql, got)
 		}
 		withoutQualifiers(asCalls(r.tokens(sql)))
-		if quoted := tokenize(dollarQuote(sql) + " " + literal(sql) + " " + quote(sql)); len(quoted) != 3 || quoted.name(2) != sql {
+		if quoted := tokenize(dollarQuote(sql) + " " + quoteText(sql) + " " + quoteName(sql)); len(quoted) != 3 || quoted.name(2) != sql {
 			t.Fatalf("%q breaks out of its quotes: %q", sql, quoted)
 		}
 	})

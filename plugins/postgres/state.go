@@ -22,7 +22,7 @@ const stateColumns = `(
 // present looks in the catalog, which no grant hides.
 func (c *connector) present(name sdk.TableName) (schema, table bool, err error) {
 	rows, err := c.query("SELECT c.oid IS NOT NULL FROM pg_catalog.pg_namespace n LEFT JOIN pg_catalog.pg_class c ON c.relnamespace = n.oid AND c.relname = " +
-		literal(name.Name) + " WHERE n.nspname = " + literal(name.Schema))
+		quoteText(name.Name) + " WHERE n.nspname = " + quoteText(name.Schema))
 	return len(rows) > 0, rows.first().bool(0), err
 }
 
@@ -31,7 +31,7 @@ func (c *connector) LoadState(_ context.Context, of sdk.StateRef) ([]sdk.StateEn
 	if err != nil || !present {
 		return nil, err
 	}
-	rows, err := c.query("SELECT resumer_type, position_key, position_data FROM " + qualified(of.Table) + " WHERE task_id = " + literal(of.Task) + " ORDER BY id")
+	rows, err := c.query("SELECT resumer_type, position_key, position_data FROM " + quoteTable(of.Table) + " WHERE task_id = " + quoteText(of.Task) + " ORDER BY id")
 	if err != nil {
 		return nil, fmt.Errorf("read the task's state from %s: %w", of.Table, err)
 	}
@@ -65,21 +65,21 @@ func (c *connector) creation(name sdk.TableName, columns string) (string, error)
 	}
 	// IF NOT EXISTS alone fails when two tasks start at once.
 	return "SELECT pg_catalog.pg_advisory_xact_lock(" + lockKey("create the state table") + ");" +
-		when(!schema, "CREATE SCHEMA IF NOT EXISTS "+quote(name.Schema)+";") + "CREATE TABLE IF NOT EXISTS " + qualified(name) + columns + ";", nil
+		when(!schema, "CREATE SCHEMA IF NOT EXISTS "+quoteName(name.Schema)+";") + "CREATE TABLE IF NOT EXISTS " + quoteTable(name) + columns + ";", nil
 }
 
 func stateSQL(change *sdk.StateChange) string {
 	var sql strings.Builder
-	table, task := qualified(change.Table), literal(change.Task)
+	table, task := quoteTable(change.Table), quoteText(change.Task)
 	// The source is told of a saved position, so a crash of this server must not take it back.
 	sql.WriteString("SELECT pg_catalog.set_config('synchronous_commit', 'local', true) WHERE pg_catalog.current_setting('synchronous_commit') = 'off';")
 	for _, e := range change.Remove {
-		fmt.Fprintf(&sql, "DELETE FROM %s WHERE task_id = %s AND resumer_type = %s AND position_key = %s;", table, task, literal(e.Type), literal(e.Key))
+		fmt.Fprintf(&sql, "DELETE FROM %s WHERE task_id = %s AND resumer_type = %s AND position_key = %s;", table, task, quoteText(e.Type), quoteText(e.Key))
 	}
 	for _, e := range change.Put {
 		fmt.Fprintf(&sql, "INSERT INTO %s (task_id, resumer_type, position_key, position_data) VALUES (%s, %s, %s, %s) "+
 			"ON CONFLICT (task_id, resumer_type, position_key) DO UPDATE SET position_data = excluded.position_data, updated_at = CURRENT_TIMESTAMP;",
-			table, task, literal(e.Type), literal(e.Key), literal(e.Data))
+			table, task, quoteText(e.Type), quoteText(e.Key), quoteText(e.Data))
 	}
 	return sql.String()
 }

@@ -72,7 +72,7 @@ func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.
 		return start, err
 	}
 	rows, err := c.query(`SELECT current_setting('wal_level'), s.confirmed_flush_lsn, s.wal_status = 'lost', s.plugin = 'pgoutput' AND s.database = current_database(), s.slot_name
-		FROM (SELECT) one LEFT JOIN pg_catalog.pg_replication_slots s ON s.slot_name = ` + literal(slot))
+		FROM (SELECT) one LEFT JOIN pg_catalog.pg_replication_slots s ON s.slot_name = ` + quoteText(slot))
 	if err != nil {
 		return start, err
 	}
@@ -108,7 +108,7 @@ func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.
 		}
 	}
 	if !exists || recreate {
-		made, err := c.query("SELECT * FROM pg_catalog.pg_create_logical_replication_slot(" + literal(slot) + ", 'pgoutput')")
+		made, err := c.query("SELECT * FROM pg_catalog.pg_create_logical_replication_slot(" + quoteText(slot) + ", 'pgoutput')")
 		if err != nil {
 			return start, fmt.Errorf("create the slot %s: %w", slot, err)
 		}
@@ -175,7 +175,7 @@ func (c *connector) StartStream(ctx context.Context, spec sdk.Stream) (err error
 		return err
 	}
 	f.wire, f.server = r.wire, server
-	if err := f.start(quote(pubs[0].name) + when(pubs[1].ours, ","+quote(pubs[1].name))); err != nil {
+	if err := f.start(quoteName(pubs[0].name) + when(pubs[1].ours, ","+quoteName(pubs[1].name))); err != nil {
 		_ = r.close()
 		return err
 	}
@@ -232,7 +232,7 @@ func (c *connector) DropStream(_ context.Context, s sdk.Stream) error {
 	var sql []string
 	for _, p := range publications {
 		if p.ours {
-			sql = append(sql, "DROP PUBLICATION "+quote(p.name))
+			sql = append(sql, "DROP PUBLICATION "+quoteName(p.name))
 		}
 	}
 	for _, option := range []string{"heartbeat_tb", "ddl_meta_tb"} {
@@ -241,13 +241,13 @@ func (c *connector) DropStream(_ context.Context, s sdk.Stream) error {
 			continue
 		}
 		// Another task may still be using them.
-		rows, err := c.query("SELECT pg_catalog.obj_description(to_regclass(" + literal(qualified(name)) + ")) = " + literal(ourMark) +
+		rows, err := c.query("SELECT pg_catalog.obj_description(to_regclass(" + quoteText(quoteTable(name)) + ")) = " + quoteText(ourMark) +
 			" AND NOT EXISTS (SELECT FROM pg_catalog.pg_replication_slots WHERE database = current_database() AND plugin = 'pgoutput')")
 		if err != nil {
 			return err
 		}
 		if rows.first().bool(0) {
-			sql = append(sql, when(option == "ddl_meta_tb", "DROP FUNCTION IF EXISTS "+triggerFunction(name)+"() CASCADE; ")+"DROP TABLE "+qualified(name))
+			sql = append(sql, when(option == "ddl_meta_tb", "DROP FUNCTION IF EXISTS "+triggerFunction(name)+"() CASCADE; ")+"DROP TABLE "+quoteTable(name))
 		}
 	}
 	return c.exec(strings.Join(sql, "; "))
@@ -256,7 +256,7 @@ func (c *connector) DropStream(_ context.Context, s sdk.Stream) error {
 // dropSlot waits for a reader that has just closed to let go.
 func (c *connector) dropSlot(slot string) error {
 	for try := 0; ; try++ {
-		err := c.exec("SELECT pg_catalog.pg_drop_replication_slot(slot_name) FROM pg_catalog.pg_replication_slots WHERE slot_name = " + literal(slot))
+		err := c.exec("SELECT pg_catalog.pg_drop_replication_slot(slot_name) FROM pg_catalog.pg_replication_slots WHERE slot_name = " + quoteText(slot))
 		if stateOf(err) != stateInUse || try == 100 {
 			return err
 		}

@@ -8,7 +8,9 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-func triggerFunction(table sdk.TableName) string { return quote(table.Schema) + ".caisson_record_ddl" }
+func triggerFunction(table sdk.TableName) string {
+	return quoteName(table.Schema) + ".caisson_record_ddl"
+}
 
 // installTrigger makes the table that DDL is recorded in, with the columns that ape-dts reads.
 func (c *connector) installTrigger(table sdk.TableName) error {
@@ -16,7 +18,7 @@ func (c *connector) installTrigger(table sdk.TableName) error {
 		return err
 	}
 	// It runs with its owner's rights, so that anyone's DDL can be recorded, and names all that it uses.
-	body := "BEGIN INSERT INTO " + qualified(table) + " (ddl_text, schema) VALUES (pg_catalog.current_query(), pg_catalog.current_schema()); END"
+	body := "BEGIN INSERT INTO " + quoteTable(table) + " (ddl_text, schema) VALUES (pg_catalog.current_query(), pg_catalog.current_schema()); END"
 	return c.exec("DROP EVENT TRIGGER IF EXISTS caisson_record_ddl; CREATE OR REPLACE FUNCTION " + triggerFunction(table) +
 		"() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER AS " + dollarQuote(body) +
 		"; CREATE EVENT TRIGGER caisson_record_ddl ON ddl_command_end EXECUTE FUNCTION " + triggerFunction(table) + "()")
@@ -92,7 +94,7 @@ func (p *ddlParser) relation() sdk.TableName {
 		name, width = sdk.TableName{Schema: p.ts.name(p.at), Name: p.ts.name(p.at + 2)}, 3
 	}
 	if name.Name != "" {
-		p.ts = slices.Replace(p.ts, p.at, p.at+width, token{p.ts[p.at].lead + " ", qualified(p.routes.Table(name))})
+		p.ts = slices.Replace(p.ts, p.at, p.at+width, token{p.ts[p.at].lead + " ", quoteTable(p.routes.Table(name))})
 		p.at++
 	}
 	return name
@@ -114,7 +116,7 @@ func parseDDL(ts tokens, schema string, routes sdk.Routes) []sdk.Event {
 	case "create_schema", "alter_schema":
 		e.Table.Schema, e.Harmless = p.ts.name(p.at), p.ts.name(p.at+1) != "rename"
 		if e.Harmless && p.at < len(p.ts) {
-			p.ts[p.at].text = quote(routes.Schema(e.Table.Schema))
+			p.ts[p.at].text = quoteName(routes.Schema(e.Table.Schema))
 			e.SQL = p.ts.String()
 		}
 		return []sdk.Event{e}
@@ -133,7 +135,7 @@ func parseDDL(ts tokens, schema string, routes sdk.Routes) []sdk.Event {
 	}
 	if !p.makesValues(e.Kind) {
 		p.routeRest()
-		e.SQL = "SET LOCAL search_path = " + quote(routes.Schema(schema)) + ", public; " + p.ts.String() + "\n; SET LOCAL search_path TO DEFAULT"
+		e.SQL = "SET LOCAL search_path = " + quoteName(routes.Schema(schema)) + ", public; " + p.ts.String() + "\n; SET LOCAL search_path TO DEFAULT"
 	}
 	return []sdk.Event{e}
 }
@@ -143,7 +145,7 @@ func (p *ddlParser) drops(e sdk.Event, object string) (events []sdk.Event) {
 		var target string
 		if object == "schema" {
 			e.Table = sdk.TableName{Schema: p.ts.name(p.at)}
-			target, p.at = quote(p.routes.Schema(e.Table.Schema)), p.at+1
+			target, p.at = quoteName(p.routes.Schema(e.Table.Schema)), p.at+1
 		} else {
 			e.Table = p.relation()
 			target = p.ts.at(p.at - 1)
@@ -163,10 +165,10 @@ func (p *ddlParser) alteration(e *sdk.Event) {
 	switch {
 	case p.take("rename", "to") && p.at < len(p.ts):
 		e.Kind, e.Renamed = "rename_table", sdk.TableName{Schema: e.Table.Schema, Name: p.ts.name(p.at)}
-		p.ts[p.at].text = quote(p.routes.Table(e.Renamed).Name)
+		p.ts[p.at].text = quoteName(p.routes.Table(e.Renamed).Name)
 	case p.take("set", "schema") && p.at < len(p.ts):
 		e.Kind, e.Renamed = "rename_table", sdk.TableName{Schema: p.ts.name(p.at), Name: e.Table.Name}
-		p.ts[p.at].text = quote(p.routes.Table(e.Renamed).Schema)
+		p.ts[p.at].text = quoteName(p.routes.Table(e.Renamed).Schema)
 	default:
 		e.Harmless = true
 		for i := p.at; i < len(p.ts); i++ {
@@ -202,7 +204,7 @@ func (p *ddlParser) routeRest() {
 			before == "partition" && p.ts.name(p.at) != "by" && p.ts.name(p.at) != "of" && p.ts.name(p.at) != "":
 			p.relation()
 		case p.ts.isPair(p.at) && p.routes.Schema(p.ts.name(p.at)) != p.ts.name(p.at):
-			p.ts[p.at].text = quote(p.routes.Schema(p.ts.name(p.at)))
+			p.ts[p.at].text = quoteName(p.routes.Schema(p.ts.name(p.at)))
 			p.at++
 		default:
 			p.at++

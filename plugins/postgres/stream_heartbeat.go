@@ -16,8 +16,8 @@ func (c *connector) createHeartbeat(name sdk.TableName) error {
 
 func (c *connector) beat(s sdk.Stream) error {
 	at, _, _ := parsePosition(s.From)
-	lsn, time := literal(at.LSN), "nullif("+literal(at.Timestamp)+", '')::timestamp"
-	return c.exec("INSERT INTO " + qualified(ownTable(s, "heartbeat_tb")) + " (slot_name, update_timestamp, received_lsn, received_timestamp, flushed_lsn, flushed_timestamp) VALUES (" +
-		strings.Join([]string{literal(slotName(s)), "now()", lsn, time, lsn, time}, ", ") + `) ON CONFLICT (slot_name) DO UPDATE SET update_timestamp = now(),
+	lsn, time := quoteText(at.LSN), "nullif("+quoteText(at.Timestamp)+", '')::timestamp"
+	return c.exec("INSERT INTO " + quoteTable(ownTable(s, "heartbeat_tb")) + " (slot_name, update_timestamp, received_lsn, received_timestamp, flushed_lsn, flushed_timestamp) VALUES (" +
+		strings.Join([]string{quoteText(slotName(s)), "now()", lsn, time, lsn, time}, ", ") + `) ON CONFLICT (slot_name) DO UPDATE SET update_timestamp = now(),
 		received_lsn = excluded.received_lsn, received_timestamp = excluded.received_timestamp, flushed_lsn = excluded.flushed_lsn, flushed_timestamp = excluded.flushed_timestamp`)
 }

@@ -28,7 +28,7 @@ type leaf struct {
 func (c *connector) leaves(tables []sdk.StreamTable) ([]leaf, error) {
 	var names []string
 	for _, t := range tables {
-		names = append(names, qualified(t.Table))
+		names = append(names, quoteTable(t.Table))
 	}
 	results, err := c.queries(`SELECT t.n, c.oid, n.nspname, c.relname,
 			c.relreplident = 'f' OR EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
@@ -56,7 +56,7 @@ func (c *connector) leaves(tables []sdk.StreamTable) ([]leaf, error) {
 		_ = json.Unmarshal([]byte(r[10]), &l.Numbers)
 		maps.DeleteFunc(l.Numbers, func(name string, _ int) bool { return slices.Contains(t.SkipColumns, name) })
 		if l.skipped = slices.ContainsFunc(ancestors, func(name sdk.TableName) bool { return slices.Contains(t.SkipPartitions, name) }); !r.bool(7) && !l.skipped {
-			return nil, sdk.Errorf(sdk.CodeUnsupported, "%s is unlogged or foreign, so its changes cannot be followed; run ALTER TABLE %s SET LOGGED, or leave it out with [filter] ignore_tbs", l.Name, qualified(l.Name))
+			return nil, sdk.Errorf(sdk.CodeUnsupported, "%s is unlogged or foreign, so its changes cannot be followed; run ALTER TABLE %s SET LOGGED, or leave it out with [filter] ignore_tbs", l.Name, quoteTable(l.Name))
 		}
 		all = append(all, l)
 	}
@@ -146,7 +146,7 @@ func (c *connector) remember(m memo, s sdk.Stream, leaves []leaf, foreign bool) 
 			old.Table = l.Table
 		case old != nil, names[l.Name]: // the reader will report a table that was made anew
 		case !l.identified && s.Strict:
-			return nil, sdk.Errorf(sdk.CodeUnsupported, "%s has no replica identity, so publishing its updates would make the application's fail; give it a primary key, or run ALTER TABLE %s REPLICA IDENTITY FULL", l.Name, qualified(l.Name))
+			return nil, sdk.Errorf(sdk.CodeUnsupported, "%s has no replica identity, so publishing its updates would make the application's fail; give it a primary key, or run ALTER TABLE %s REPLICA IDENTITY FULL", l.Name, quoteTable(l.Name))
 		default:
 			if m[l.oid], fresh[l.oid] = &l.known, true; !l.identified && !foreign {
 				m[l.oid].Rewrites = &l.rewrites
@@ -161,7 +161,7 @@ func (c *connector) remember(m memo, s sdk.Stream, leaves []leaf, foreign bool) 
 func (c *connector) fillPublications(pubs [2]publication, leaves []leaf, fresh map[string]bool) error {
 	results, err := c.queries(`SELECT c.oid FROM pg_publication_tables t JOIN pg_namespace n ON n.nspname = t.schemaname
 			JOIN pg_class p ON p.relnamespace = n.oid AND p.relname = t.tablename, LATERAL (SELECT relid::oid FROM pg_partition_tree(p.oid) UNION SELECT p.oid) c(oid)
-		WHERE t.pubname = ` + literal(pubs[0].name) + when(pubs[1].ours, " OR t.pubname = "+literal(pubs[1].name)))
+		WHERE t.pubname = ` + quoteText(pubs[0].name) + when(pubs[1].ours, " OR t.pubname = "+quoteText(pubs[1].name)))
 	if err != nil {
 		return err
 	}
@@ -180,16 +180,16 @@ func (c *connector) fillPublications(pubs [2]publication, leaves []leaf, fresh m
 		switch {
 		case published[l.oid] || l.skipped:
 		case pubs[0].exists && !pubs[0].ours:
-			return sdk.Errorf(sdk.CodeConflict, "the publication %s lacks %s; run ALTER PUBLICATION %s ADD TABLE ONLY %s", pubs[0].name, l.Name, quote(pubs[0].name), qualified(l.Name))
+			return sdk.Errorf(sdk.CodeConflict, "the publication %s lacks %s; run ALTER PUBLICATION %s ADD TABLE ONLY %s", pubs[0].name, l.Name, quoteName(pubs[0].name), quoteTable(l.Name))
 		case pubs[0].exists && (!fresh[l.oid] || hasRoot[l.Table]):
-			if rows, err := c.query("SELECT EXISTS (TABLE ONLY " + qualified(l.Name) + ")"); err != nil || rows.first().bool(0) {
+			if rows, err := c.query("SELECT EXISTS (TABLE ONLY " + quoteTable(l.Name) + ")"); err != nil || rows.first().bool(0) {
 				return cmp.Or(err, sdk.Errorf(sdk.CodeNotFound, "%s has rows, but was made anew or is a new partition, so they were never published; empty the target's tables and copy again, with --init", l.Name))
 			}
-			add[rank(l.identified)] = append(add[rank(l.identified)], "ONLY "+qualified(l.Name))
+			add[rank(l.identified)] = append(add[rank(l.identified)], "ONLY "+quoteTable(l.Name))
 		case wholeRoot[l.Table]:
-			add[0] = append(add[0], "ONLY "+qualified(l.Table))
+			add[0] = append(add[0], "ONLY "+quoteTable(l.Table))
 		default:
-			add[rank(l.identified)] = append(add[rank(l.identified)], "ONLY "+qualified(l.Name))
+			add[rank(l.identified)] = append(add[rank(l.identified)], "ONLY "+quoteTable(l.Name))
 		}
 	}
 	if pubs[0].exists && !pubs[0].ours {
@@ -201,10 +201,10 @@ func (c *connector) fillPublications(pubs [2]publication, leaves []leaf, fresh m
 	var sql []string
 	for i, p := range pubs {
 		if !p.exists {
-			sql = append(sql, "CREATE PUBLICATION "+quote(p.name)+when(i == 1, " WITH (publish = 'insert, truncate')"), "COMMENT ON PUBLICATION "+quote(p.name)+" IS "+literal(ourMark))
+			sql = append(sql, "CREATE PUBLICATION "+quoteName(p.name)+when(i == 1, " WITH (publish = 'insert, truncate')"), "COMMENT ON PUBLICATION "+quoteName(p.name)+" IS "+quoteText(ourMark))
 		}
 		if len(add[i]) > 0 {
-			sql = append(sql, "ALTER PUBLICATION "+quote(p.name)+" ADD TABLE "+strings.Join(slices.Compact(add[i]), ", "))
+			sql = append(sql, "ALTER PUBLICATION "+quoteName(p.name)+" ADD TABLE "+strings.Join(slices.Compact(add[i]), ", "))
 		}
 	}
 	if err := c.exec(strings.Join(sql, "; ")); err != nil {
@@ -228,7 +228,7 @@ func (c *connector) checkInsertsOnly(s sdk.Stream) error {
 			return err
 		}
 		if rows.first().int(0) > *k.Rewrites {
-			return sdk.Errorf(sdk.CodeData, "%s has had an update or a delete, which is not published as it has no replica identity, so the target's copy is wrong; run ALTER TABLE %s REPLICA IDENTITY FULL, empty the target's tables and copy again, with --init", k.Name, qualified(k.Name))
+			return sdk.Errorf(sdk.CodeData, "%s has had an update or a delete, which is not published as it has no replica identity, so the target's copy is wrong; run ALTER TABLE %s REPLICA IDENTITY FULL, empty the target's tables and copy again, with --init", k.Name, quoteTable(k.Name))
 		}
 	}
 	return err
@@ -237,12 +237,12 @@ func (c *connector) checkInsertsOnly(s sdk.Stream) error {
 func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
 func (c *connector) createOwn(name sdk.TableName, columns string) error {
-	rows, err := c.query("SELECT to_regclass(" + literal(qualified(name)) + ") IS NULL, to_regnamespace(" + literal(quote(name.Schema)) + ") IS NULL")
+	rows, err := c.query("SELECT to_regclass(" + quoteText(quoteTable(name)) + ") IS NULL, to_regnamespace(" + quoteText(quoteName(name.Schema)) + ") IS NULL")
 	if err != nil || !rows.first().bool(0) {
 		return err
 	}
-	return c.exec(when(rows.first().bool(1), "CREATE SCHEMA "+quote(name.Schema)+"; ") +
-		"CREATE TABLE " + qualified(name) + " (" + columns + "); COMMENT ON TABLE " + qualified(name) + " IS " + literal(ourMark))
+	return c.exec(when(rows.first().bool(1), "CREATE SCHEMA "+quoteName(name.Schema)+"; ") +
+		"CREATE TABLE " + quoteTable(name) + " (" + columns + "); COMMENT ON TABLE " + quoteTable(name) + " IS " + quoteText(ourMark))
 }
 
 // refuseGenerated stops at a column whose values are not in the log.

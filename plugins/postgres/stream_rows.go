@@ -267,7 +267,7 @@ func (f *follower) fillUnchanged(k *known, row *sdk.Row) error {
 	var wanted []int
 	var names, where []string
 	for at, cell := range row.After {
-		if name := quote(row.Shape.Columns[at].Name); cell.Kind == sdk.Unchanged {
+		if name := quoteName(row.Shape.Columns[at].Name); cell.Kind == sdk.Unchanged {
 			wanted, names = append(wanted, at), append(names, name+" IS NULL, "+name)
 		}
 	}
@@ -276,12 +276,12 @@ func (f *follower) fillUnchanged(k *known, row *sdk.Row) error {
 		if row.Shape.Columns[at].Type == sdk.TypeBytes {
 			value = string(appendHex([]byte(`\x`), row.After[at].Data))
 		}
-		where = append(where, quote(row.Shape.Columns[at].Name)+" = "+literal(value))
+		where = append(where, quoteName(row.Shape.Columns[at].Name)+" = "+quoteText(value))
 	}
 	if len(wanted) == 0 || len(where) == 0 {
 		return nil
 	}
-	rows, err := f.catalog.query("SELECT " + strings.Join(names, ", ") + " FROM " + qualified(row.Shape.Table) + " WHERE " + strings.Join(where, " AND "))
+	rows, err := f.catalog.query("SELECT " + strings.Join(names, ", ") + " FROM " + quoteTable(row.Shape.Table) + " WHERE " + strings.Join(where, " AND "))
 	if err != nil || len(rows) == 0 {
 		if k.Owed == nil {
 			k.Owed = map[string]bool{}

@@ -57,13 +57,13 @@ func (t *table) column(name string) int {
 // only names the table without those that inherit from it, which are tables of their own.
 func (t *table) only() string {
 	if t.partitioned {
-		return qualified(t.name)
+		return quoteTable(t.name)
 	}
-	return "ONLY " + qualified(t.name)
+	return "ONLY " + quoteTable(t.name)
 }
 
 func (c *connector) loadTable(name sdk.TableName) (*table, error) {
-	tables, err := c.loadTables(name.Schema, "c.relname = "+literal(name.Name)+"::text")
+	tables, err := c.loadTables(name.Schema, "c.relname = "+quoteText(name.Name)+"::text")
 	if t := tables[name]; t != nil || err != nil {
 		return t, err
 	}
@@ -73,7 +73,7 @@ func (c *connector) loadTable(name sdk.TableName) (*table, error) {
 // loadTables reads the tables c of a schema that the end of a query picks.
 func (c *connector) loadTables(schema, condition string) (map[sdk.TableName]*table, error) {
 	oids := "ANY (ARRAY(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = " +
-		literal(schema) + "::text AND c.relkind IN ('r', 'p') AND " + condition + "))"
+		quoteText(schema) + "::text AND c.relkind IN ('r', 'p') AND " + condition + "))"
 	triggers := func(states string) string {
 		return `CASE WHEN c.relhastriggers THEN (SELECT string_agg(DISTINCT tgname, ', ') FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled IN (` + states + `)) END`
 	}

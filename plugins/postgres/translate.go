@@ -122,7 +122,7 @@ func (tr *translator) addKeys(t *sdk.TableDesign) {
 	if len(t.Primary) > 0 {
 		key := name("", nil, "pkey")
 		constraint := tr.add(kindConstraint, sdk.GroupTable, t.Table, key, "definition", "PRIMARY KEY "+spellAll(t.Primary, nil))
-		constraint.Claims = append(relationClaim(t.Table.Schema, key), "primary key of "+qualified(t.Table))
+		constraint.Claims = append(relationClaim(t.Table.Schema, key), "primary key of "+quoteTable(t.Table))
 		ix := tr.add(kindIndex, sdk.GroupTable, t.Table, key, "unique", yes, "definition", "USING btree "+spellAll(t.Primary, nil))
 		ix.Hints[hintConstraint], ix.Needs = yes, append(ix.Needs, design.ID(kindConstraint, t.Table, key))
 	}

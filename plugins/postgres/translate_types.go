@@ -73,7 +73,7 @@ func (tr *translator) addEnum(t *sdk.TableDesign, c *sdk.ColumnDesign) string {
 	name := sdk.TableName{Schema: t.Table.Schema, Name: tr.names[t.Table.Schema].Take(t.Table.Name, t.Table.Name+"_"+c.Column.Name, maxName)}
 	o := tr.add(kindType, sdk.GroupType, name, "", "form", "enum")
 	for i, label := range c.Labels {
-		o.Attrs["labels"] += when(i > 0, ", ") + literal(label)
+		o.Attrs["labels"] += when(i > 0, ", ") + quoteText(label)
 		appendHint(o, "labels", label)
 	}
 	return spell(name.Schema) + "." + spell(name.Name)
@@ -81,7 +81,7 @@ func (tr *translator) addEnum(t *sdk.TableDesign, c *sdk.ColumnDesign) string {
 
 // resolve has the server spell the type that the task asks for.
 func (tr *translator) resolve(t *sdk.TableDesign, c *sdk.ColumnDesign) (string, error) {
-	rows, err := tr.query("SELECT pg_catalog.to_regtype(" + literal(c.As) + ")::oid")
+	rows, err := tr.query("SELECT pg_catalog.to_regtype(" + quoteText(c.As) + ")::oid")
 	oid := rows.first().int(0)
 	if oid == 0 {
 		return "", cmp.Or(lostOnly(err), sdk.Errorf(sdk.CodeConfig, "[convert] gives %s.%s the type %q, which the target does not have; correct it", t.Table, c.Column.Name, c.As))
@@ -114,7 +114,7 @@ func (tr *translator) defaultOf(c *sdk.ColumnDesign, typ string) (string, error)
 	case c.Default.Kind != sdk.DefaultValue:
 		return "", nil
 	case c.As == "" && tokenize(typ).isPair(0): // an enum that may not exist yet
-		return when(slices.Contains(c.Labels, string(value)), literal(string(value))+"::"+typ), nil
+		return when(slices.Contains(c.Labels, string(value)), quoteText(string(value))+"::"+typ), nil
 	case base == "bytea":
 		value = appendHex([]byte(`\x`), value)
 	case isNumber(base):
@@ -127,7 +127,7 @@ func (tr *translator) defaultOf(c *sdk.ColumnDesign, typ string) (string, error)
 	if !utf8.Valid(value) {
 		return "", nil
 	}
-	rows, err := tr.query("SELECT " + literal(string(value)) + "::" + base + ", " + literal(string(value)) + "::" + typ)
+	rows, err := tr.query("SELECT " + quoteText(string(value)) + "::" + base + ", " + quoteText(string(value)) + "::" + typ)
 	if err != nil {
 		return "", lostOnly(err)
 	}
@@ -141,5 +141,5 @@ func (tr *translator) defaultOf(c *sdk.ColumnDesign, typ string) (string, error)
 	case notWhole == nil:
 		base = map[bool]string{true: "integer", false: "bigint"}[whole == int64(int32(whole))]
 	}
-	return literal(printed) + "::" + base, nil
+	return quoteText(printed) + "::" + base, nil
 }

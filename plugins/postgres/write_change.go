@@ -112,7 +112,7 @@ func (l *layout) upsert(image []sdk.Cell) (string, error) {
 		if image[i].Kind == sdk.Absent {
 			continue
 		}
-		value, err := l.literal(i, image[i])
+		value, err := l.quoteText(i, image[i])
 		if err != nil {
 			return "", err
 		}
@@ -127,7 +127,7 @@ func (l *layout) upsert(image []sdk.Cell) (string, error) {
 		existed = "EXISTS (SELECT FROM " + l.only() + " WHERE " + where + ")"
 	}
 	for at, c := range l.columns {
-		name := quote(c.Name)
+		name := quoteName(c.Name)
 		if slices.Contains(l.keys[0].columns, at) {
 			target, exact = append(target, name), append(exact, "t."+name+`::text COLLATE "C" = excluded.`+name+"::text")
 		}
@@ -135,9 +135,9 @@ func (l *layout) upsert(image []sdk.Cell) (string, error) {
 			sets = append(sets, name+" = excluded."+name)
 		}
 	}
-	insert := "INSERT INTO " + qualified(l.name) + " AS t (" + quoteAll(names) + ") OVERRIDING SYSTEM VALUE VALUES (" + strings.Join(values, ", ") + ")"
+	insert := "INSERT INTO " + quoteTable(l.name) + " AS t (" + quoteNames(names) + ") OVERRIDING SYSTEM VALUE VALUES (" + strings.Join(values, ", ") + ")"
 	if len(names) == 0 {
-		insert = "INSERT INTO " + qualified(l.name) + " AS t DEFAULT VALUES"
+		insert = "INSERT INTO " + quoteTable(l.name) + " AS t DEFAULT VALUES"
 	}
 	insert += " ON CONFLICT (" + strings.Join(target, ", ") + ") DO "
 	if len(sets) == 0 {
@@ -157,15 +157,15 @@ func (l *layout) update(row *sdk.Row) (string, error) {
 		if !cell.Kind.Given() {
 			continue
 		}
-		value, err := l.literal(i, cell)
+		value, err := l.quoteText(i, cell)
 		if err != nil {
 			return "", err
 		}
 		// Such a column cannot be set, so the statement returns whether it has the value already.
 		if to.alwaysIdentity {
-			kept = append(kept, quote(to.Name)+" = "+value)
+			kept = append(kept, quoteName(to.Name)+" = "+value)
 		} else {
-			sets = append(sets, quote(to.Name)+" = "+value)
+			sets = append(sets, quoteName(to.Name)+" = "+value)
 		}
 	}
 	where, err := l.find(row.Before)
@@ -181,11 +181,11 @@ func (l *layout) update(row *sdk.Row) (string, error) {
 func (l *layout) matchKey(k key, image []sdk.Cell) (string, error) {
 	var matches []string
 	for _, at := range k.columns {
-		value, err := l.literal(l.places[at], image[l.places[at]])
+		value, err := l.quoteText(l.places[at], image[l.places[at]])
 		if err != nil {
 			return "", err
 		}
-		matches = append(matches, l.columns[at].equals(quote(l.columns[at].Name), value))
+		matches = append(matches, l.columns[at].equals(quoteName(l.columns[at].Name), value))
 	}
 	return strings.Join(matches, " AND "), nil
 }
@@ -212,14 +212,14 @@ func (l *layout) find(image []sdk.Cell) (string, error) {
 		switch cell := image[i]; cell.Kind {
 		case sdk.Absent, sdk.Unchanged:
 		case sdk.Null:
-			matches = append(matches, quote(c.Name)+"::text IS NULL")
+			matches = append(matches, quoteName(c.Name)+"::text IS NULL")
 		default:
-			value, err := l.literal(i, cell)
+			value, err := l.quoteText(i, cell)
 			if err != nil {
 				return "", err
 			}
 			// As text, since some types have no equality, and others one that is too kind.
-			matches = append(matches, quote(c.Name)+`::text COLLATE "C" = `+value+"::"+c.Native+"::text")
+			matches = append(matches, quoteName(c.Name)+`::text COLLATE "C" = `+value+"::"+c.Native+"::text")
 		}
 	}
 	if len(matches) == 0 {

@@ -230,7 +230,7 @@ func (a *application) clearWay(r *run) error {
 		for i, at := range r.keys[n].columns {
 			name, c := "k"+strconv.Itoa(i), &r.table.columns[at]
 			arrays, names = append(arrays, textArray(held.values[i])), append(names, name)
-			matches = append(matches, c.equals("t."+quote(c.Name), "v."+name))
+			matches = append(matches, c.equals("t."+quoteName(c.Name), "v."+name))
 		}
 		// The estimate for a table that is being filled can be so low that the planner would scan it for each batch.
 		done, err := a.run(a.opened("SET LOCAL enable_seqscan = off; DELETE FROM " + r.only() + " t USING unnest(" + strings.Join(arrays, ", ") +

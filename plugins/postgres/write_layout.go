@@ -142,12 +142,12 @@ func (l *layout) inputString(i int, cell sdk.Cell) (string, error) {
 	return string(text), err
 }
 
-func (l *layout) literal(i int, cell sdk.Cell) (string, error) {
+func (l *layout) quoteText(i int, cell sdk.Cell) (string, error) {
 	if cell.Kind == sdk.Null {
 		return "NULL", nil
 	}
 	text, err := l.inputString(i, cell)
-	return literal(text), err
+	return quoteText(text), err
 }
 
 // covers reports whether the image has a value for every column of the key.

@@ -14,7 +14,7 @@ var copyPlace = regexp.MustCompile(`(?m)^COPY .*?, \S+ (\d+)(?:, \S+ (.*?): )?`)
 
 func (a *application) load(r *run) error {
 	if len(r.columns) == 0 {
-		done, err := a.run(a.opened(fmt.Sprintf("INSERT INTO %s SELECT FROM pg_catalog.generate_series(1, %d)", qualified(r.name), len(r.numbers))))
+		done, err := a.run(a.opened(fmt.Sprintf("INSERT INTO %s SELECT FROM pg_catalog.generate_series(1, %d)", quoteTable(r.name), len(r.numbers))))
 		if err != nil {
 			return a.blame(int(r.numbers[0]), err)
 		}
@@ -24,7 +24,7 @@ func (a *application) load(r *run) error {
 	for i, c := range r.columns {
 		names[i] = c.Name
 	}
-	stored, err := a.copyIn(a.opened("COPY "+qualified(r.name)+" ("+quoteAll(names)+") FROM STDIN"), r.data)
+	stored, err := a.copyIn(a.opened("COPY "+quoteTable(r.name)+" ("+quoteNames(names)+") FROM STDIN"), r.data)
 	if err == nil {
 		return a.count(r.table, stored, len(r.numbers))
 	}
@@ -61,7 +61,7 @@ func (a *application) copyOpaque(format string, data []byte) error {
 	if format == formatBinary {
 		parts = [][]byte{binaryHeader, data, binaryTrailer}
 	}
-	stored, err := a.copyIn(a.opened("COPY "+qualified(l.name)+" ("+quoteAll(columnNames(*l.shape))+") FROM STDIN"+copyOptions(format)), parts...)
+	stored, err := a.copyIn(a.opened("COPY "+quoteTable(l.name)+" ("+quoteNames(columnNames(*l.shape))+") FROM STDIN"+copyOptions(format)), parts...)
 	if err != nil {
 		return fmt.Errorf("write to %s: %w", l.name, a.advise(err))
 	}

@@ -147,9 +147,9 @@ func (m merging) Update(key []int, rows []merge.Row) (int, error) {
 			return 0, err
 		}
 		if to := list.cells[i].to; to.alwaysIdentity {
-			list.matches = append(list.matches, to.equals("t."+quote(to.Name), value))
+			list.matches = append(list.matches, to.equals("t."+quoteName(to.Name), value))
 		} else {
-			sets = append(sets, quote(to.Name)+" = "+value+"::"+to.base)
+			sets = append(sets, quoteName(to.Name)+" = "+value+"::"+to.base)
 		}
 	}
 	if len(sets) == 0 {
@@ -180,7 +180,7 @@ func (m merging) list(key []int, rows []merge.Row) (*valueList, error) {
 		if err != nil {
 			return nil, err
 		}
-		list.matches = append(list.matches, l.cells[i].to.equals("t."+quote(l.cells[i].to.Name), value))
+		list.matches = append(list.matches, l.cells[i].to.equals("t."+quoteName(l.cells[i].to.Name), value))
 	}
 	return list, nil
 }

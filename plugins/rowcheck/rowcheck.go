@@ -69,10 +69,18 @@ func (c *checker) equal(source, target *sdk.Shape, at int, want, have sdk.Cell) 
 			(want.Kind == have.Kind && from.Charset == to.Charset || want.Kind == sdk.Text || to.Type == sdk.TypeBytes)
 	case want.Kind == sdk.Null || have.Kind != sdk.Value:
 		return want.Kind == have.Kind
+	case want.Kind == sdk.Value && source.Engine == "sqlite" && target.Engine == "sqlite" && storedApart(&source.Columns[at], &target.Columns[at]):
+		return false
 	}
 	c.first = newRule(source, target, at, false).spell(c.first[:0], want)
 	c.second = newRule(source, target, at, true).spell(c.second[:0], have)
 	return bytes.Equal(c.first, c.second)
+}
+
+// storedApart reports that columns of one declared type hold values of different storage classes, as
+// 'a' and x'61' are. A copy would have kept the class, unless it is a script's boolean.
+func storedApart(from, to *sdk.Column) bool {
+	return from.Native == to.Native && from.Type != to.Type && from.Type != sdk.TypeBool
 }
 
 func (c *checker) SpellRows(_ context.Context, in *sdk.Batch, req sdk.SpellRequest, out *sdk.BatchWriter) error {

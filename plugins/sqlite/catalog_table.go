@@ -166,7 +166,7 @@ func (p *tableParser) defaultValue() string {
 	case t.is("null", "true", "false"), t.kind == tokenNumber:
 		return fold(t.text)
 	default: // even a bare word is a string here
-		return literal(t.value)
+		return quoteText(t.value)
 	}
 }
 

@@ -24,9 +24,11 @@ func (c *connector) sequences() (map[string]string, error) {
 func (c *connector) ReadCounters(_ context.Context, relations []sdk.TableName) (counters []sdk.Counter, err error) {
 	last, err := c.sequences()
 	for _, name := range relations {
-		t, notTable := c.table(name)
-		if notTable != nil {
+		t, err := c.table(name)
+		if isNoTable(err) {
 			continue
+		} else if err != nil {
+			return nil, err
 		}
 		if at := slices.IndexFunc(t.columns, func(col *column) bool { return col.isRowID }); at >= 0 {
 			counters = append(counters, sdk.Counter{Table: name, Column: t.columns[at].Name, Last: last[fold(t.name)]})

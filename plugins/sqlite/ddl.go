@@ -66,7 +66,7 @@ func show(o *sdk.Object) string {
 	if o == nil {
 		return ""
 	}
-	return createAs(o, quote(nameOf(o)))
+	return createAs(o, quoteName(nameOf(o)))
 }
 
 func createAs(o *sdk.Object, name string) string {
@@ -77,10 +77,10 @@ func createAs(o *sdk.Object, name string) string {
 	return "CREATE " + kind + " " + name + " " + o.Hints[hintBody]
 }
 
-func create(o *sdk.Object) string { return createAs(o, qualified(nameOf(o))) }
+func create(o *sdk.Object) string { return createAs(o, quoteTable(nameOf(o))) }
 
 func drop(o *sdk.Object) string {
-	return "DROP " + strings.ToUpper(o.ID.Kind) + " IF EXISTS " + qualified(nameOf(o))
+	return "DROP " + strings.ToUpper(o.ID.Kind) + " IF EXISTS " + quoteTable(nameOf(o))
 }
 
 func (r renderer) steps(want, have *sdk.Object) ([]sdk.Step, error) {
@@ -95,7 +95,7 @@ func (r renderer) steps(want, have *sdk.Object) ([]sdk.Step, error) {
 	switch {
 	case have == nil && want.ID.Kind == kindTable && !r.taken[fold(want.ID.Table)]:
 		// Where something else has the name, the statement must fail rather than do nothing.
-		return []sdk.Step{{SQL: createAs(want, "IF NOT EXISTS "+qualified(want.ID.Table)), Phase: phase}}, nil
+		return []sdk.Step{{SQL: createAs(want, "IF NOT EXISTS "+quoteTable(want.ID.Table)), Phase: phase}}, nil
 	case have == nil:
 		return []sdk.Step{{SQL: create(want), Phase: phase}}, nil
 	case want.ID.Kind == kindTable:

@@ -31,7 +31,7 @@ func addColumns(want, have *sdk.Object) (steps []sdk.Step, ok bool) {
 			return nil, false
 		}
 		maps.DeleteFunc(attrs, func(attr, _ string) bool { return want.Hints[hintOwner+attr] == part.Name })
-		steps = append(steps, sdk.Step{SQL: "ALTER TABLE " + qualified(want.ID.Table) + " ADD COLUMN " + definition, Phase: sdk.PhaseCreate})
+		steps = append(steps, sdk.Step{SQL: "ALTER TABLE " + quoteTable(want.ID.Table) + " ADD COLUMN " + definition, Phase: sdk.PhaseCreate})
 	}
 	return steps, maps.Equal(attrs, have.Attrs)
 }

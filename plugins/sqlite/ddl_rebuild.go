@@ -19,7 +19,7 @@ func (r renderer) rebuild(want, have *sdk.Object, t *table) sdk.Step {
 		spare += "_"
 	}
 	kept, lost := carriedColumns(want, t)
-	name, list := qualified(want.ID.Table), strings.Join(kept, ", ")
+	name, list := quoteTable(want.ID.Table), strings.Join(kept, ", ")
 	counts := want.Attrs[attrAutoincrement] != "" && have.Attrs[attrAutoincrement] != ""
 	sql := []string{"PRAGMA foreign_keys=OFF", "BEGIN"}
 	add := func(when bool, format string, args ...any) {
@@ -28,13 +28,13 @@ func (r renderer) rebuild(want, have *sdk.Object, t *table) sdk.Step {
 		}
 	}
 	const moveCounter = "UPDATE sqlite_sequence SET name = %s WHERE name = %s"
-	add(list != "", "CREATE TABLE %s (%s)", qualified(spare), list)
-	add(list != "", "INSERT INTO %s SELECT %s FROM %s", qualified(spare), list, name)
-	add(counts, moveCounter, literal(spare), literal(t.name))
+	add(list != "", "CREATE TABLE %s (%s)", quoteTable(spare), list)
+	add(list != "", "INSERT INTO %s SELECT %s FROM %s", quoteTable(spare), list, name)
+	add(counts, moveCounter, quoteText(spare), quoteText(t.name))
 	sql = append(sql, "DROP TABLE "+name, create(want))
-	add(counts, moveCounter, literal(want.ID.Table), literal(spare))
-	add(list != "", "INSERT OR ABORT INTO %s (%s) SELECT * FROM %s", name, list, qualified(spare))
-	add(list != "", "DROP TABLE %s", qualified(spare))
+	add(counts, moveCounter, quoteText(want.ID.Table), quoteText(spare))
+	add(list != "", "INSERT OR ABORT INTO %s (%s) SELECT * FROM %s", name, list, quoteTable(spare))
+	add(list != "", "DROP TABLE %s", quoteTable(spare))
 	for _, e := range r.attached[fold(t.name)] {
 		columns := definitionOf(e).from(2)
 		usesLost := slices.ContainsFunc(columns, func(word token) bool {
@@ -64,7 +64,7 @@ func carriedColumns(want *sdk.Object, t *table) (kept, lost []string) {
 		if attrs, ok := wanted[fold(col.Name)]; !ok {
 			lost = append(lost, col.Name)
 		} else if attrs[attrGenerated] == "" {
-			kept = append(kept, quote(col.Name))
+			kept = append(kept, quoteName(col.Name))
 		}
 	}
 	if _, hidden := wanted[t.rowID]; t.rowID != "" && !hidden && want.Attrs[attrRowID] == "" && want.Attrs[attrWithoutRowID] == "" {

@@ -145,9 +145,11 @@ func (c *connector) foreignKeys(t *table) (keys []sdk.ForeignKey, err error) {
 		return map[string]string{"CASCADE": text, "SET NULL": text, "SET DEFAULT": text}[text]
 	}
 	for _, row := range rows {
-		parent, absent := c.table(sdk.TableName{Schema: mainSchema, Name: row[1]})
-		if absent != nil {
+		parent, err := c.table(sdk.TableName{Schema: mainSchema, Name: row[1]})
+		if isNoTable(err) {
 			continue
+		} else if err != nil {
+			return nil, err
 		}
 		if row[0] == "0" {
 			keys = append(keys, sdk.ForeignKey{Parent: sdk.TableName{Schema: mainSchema, Name: parent.name}, OnDelete: action(row[4]), OnUpdate: action(row[5])})

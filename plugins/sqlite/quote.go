@@ -2,11 +2,11 @@ package sqlite
 
 import "strings"
 
-func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
-func qualified(name string) string { return quote(mainSchema) + "." + quote(name) }
+func quoteTable(name string) string { return quoteName(mainSchema) + "." + quoteName(name) }
 
 // fold lowers ASCII letters only, as SQLite does when it compares names.
 func fold(name string) string {

@@ -21,10 +21,10 @@ const (
 func (c *connector) selectRows(sel sdk.Selection, shape sdk.Shape) (*sqlite3.Stmt, error) {
 	names := make([]string, len(shape.Columns))
 	for i, col := range shape.Columns {
-		names[i] = quote(col.Name)
+		names[i] = quoteName(col.Name)
 	}
 	// The table itself is read: an index may be stale, or in a collation that only its program has.
-	sql := "SELECT " + strings.Join(names, ", ") + " FROM " + qualified(sel.Table.Name) + " NOT INDEXED"
+	sql := "SELECT " + strings.Join(names, ", ") + " FROM " + quoteTable(sel.Table.Name) + " NOT INDEXED"
 	if sel.Where == "" {
 		stmt, err := c.prepare(sql)
 		if err != nil {

@@ -13,17 +13,17 @@ import (
 func (c *connector) RenderRows(_ context.Context, rows *sdk.Batch, opts sdk.RenderOptions) (out sdk.Statements, err error) {
 	out.Unchecked = "PRAGMA foreign_keys = OFF"
 	out.SQL, err = render.Rows(rows, opts, func(shape *sdk.Shape) (*render.Dialect, error) {
-		name, rowID := qualified(shape.Table.Name), "rowid"
+		name, rowID := quoteTable(shape.Table.Name), "rowid"
 		if t, err := c.table(shape.Table); err == nil {
 			rowID = t.rowID
 		}
 		return &render.Dialect{
-			Table: name, Only: name, Quote: quote,
+			Table: name, Only: name, Quote: quoteName,
 			Literal: func(at int, cell sdk.Cell) (string, error) {
 				return cellLiteral(shape.Columns[at].Type, cell.Data), nil
 			},
 			Holds: func(at int, _ sdk.Cell, value string) string {
-				return fmt.Sprintf("%s = %s COLLATE BINARY AND typeof(%[1]s) = typeof(%[2]s)", quote(shape.Columns[at].Name), value)
+				return fmt.Sprintf("%s = %s COLLATE BINARY AND typeof(%[1]s) = typeof(%[2]s)", quoteName(shape.Columns[at].Name), value)
 			},
 			One: func(condition string) string {
 				if rowID == "" {
@@ -51,5 +51,5 @@ func cellLiteral(t sdk.Type, data []byte) string {
 	case !utf8.Valid(data) || strings.Contains(text, "\x00"):
 		return fmt.Sprintf("CAST(x'%x' AS TEXT)", data)
 	}
-	return strings.NewReplacer("\n", "' || char(10) || '", "\r", "' || char(13) || '").Replace(literal(text))
+	return strings.NewReplacer("\n", "' || char(10) || '", "\r", "' || char(13) || '").Replace(quoteText(text))
 }

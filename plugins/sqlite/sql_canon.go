@@ -19,7 +19,7 @@ func canonicalName(name string) string {
 			return name
 		}
 	}
-	return quote(name)
+	return quoteName(name)
 }
 
 // canonical spells SQL alike whatever its spacing, quoting and letter case. Strings keep theirs.
@@ -32,7 +32,7 @@ func (known names) canonical(ts tokens) string {
 		case t.kind == tokenString:
 			text = t.text
 		case t.kind == tokenQuoted && t.text[0] == '"' && !known[fold(t.value)] && !mustBeName(ts, i):
-			text = literal(t.value)
+			text = quoteText(t.value)
 		case t.kind == tokenQuoted:
 			text = canonicalName(t.value)
 		case t.is("=="):

@@ -86,7 +86,7 @@ func (m *mentions) route(ts tokens, renames map[string]string) (_ tokens, ok boo
 		if m.local[from] || m.local[fold(to)] {
 			return nil, false
 		}
-		routed[i] = token{kind: tokenQuoted, text: quote(to), value: to, spaced: ts[i].spaced || ts.at(i-1).kind == tokenQuoted}
+		routed[i] = token{kind: tokenQuoted, text: quoteName(to), value: to, spaced: ts[i].spaced || ts.at(i-1).kind == tokenQuoted}
 	}
 	return routed, true
 }

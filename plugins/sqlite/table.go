@@ -55,6 +55,11 @@ func (c *connector) table(name sdk.TableName) (*table, error) {
 	return t, err
 }
 
+// isNoTable tells a view, a virtual table or an absent one from a table that could not be read.
+func isNoTable(err error) bool {
+	return err != nil && (sdk.AsError(err).Code == sdk.CodeNotFound || sdk.AsError(err).Code == sdk.CodeUnsupported)
+}
+
 func (c *connector) loadTable(e entry) (*table, error) {
 	rows, err := c.query(`SELECT name, type, "notnull", hidden, pk FROM pragma_table_xinfo(?) ORDER BY cid`, e.name)
 	if err != nil {

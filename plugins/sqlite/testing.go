@@ -13,7 +13,7 @@ var storageClasses = map[sdk.Type]string{sdk.TypeInt: "INTEGER", sdk.TypeFloat: 
 func (c *connector) MakeTestTable(ctx context.Context, table sdk.TableDesign) error {
 	var parts, key []string
 	for _, column := range table.Columns {
-		part := quote(column.Column.Name) + " " + storageClasses[column.Column.Type]
+		part := quoteName(column.Column.Name) + " " + storageClasses[column.Column.Type]
 		if column.Counter {
 			part, table.Primary = part+" PRIMARY KEY AUTOINCREMENT", nil
 		}
@@ -21,19 +21,19 @@ func (c *connector) MakeTestTable(ctx context.Context, table sdk.TableDesign) er
 			part += " NOT NULL"
 		}
 		if column.Default != nil {
-			part += " DEFAULT " + literal(string(column.Default.Value))
+			part += " DEFAULT " + quoteText(string(column.Default.Value))
 		}
 		parts = append(parts, part)
 	}
 	for _, name := range table.Primary {
-		key = append(key, quote(name))
+		key = append(key, quoteName(name))
 	}
 	if key != nil {
 		parts = append(parts, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
 	}
-	return c.ApplyDDL(ctx, "CREATE TABLE "+qualified(table.Table.Name)+" ("+strings.Join(parts, ", ")+")")
+	return c.ApplyDDL(ctx, "CREATE TABLE "+quoteTable(table.Table.Name)+" ("+strings.Join(parts, ", ")+")")
 }
 
 func (c *connector) DropTestTable(ctx context.Context, table sdk.TableName) error {
-	return c.ApplyDDL(ctx, "DROP TABLE IF EXISTS "+qualified(table.Name))
+	return c.ApplyDDL(ctx, "DROP TABLE IF EXISTS "+quoteTable(table.Name))
 }

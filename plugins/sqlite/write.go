@@ -23,7 +23,7 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (sdk
 			return sdk.WritePlan{}, missingColumn(t, col.Name)
 		}
 	}
-	first, err := c.query("SELECT 1 FROM " + qualified(t.name) + " LIMIT 1")
+	first, err := c.query("SELECT 1 FROM " + quoteTable(t.name) + " LIMIT 1")
 	if err != nil {
 		return sdk.WritePlan{}, err
 	}

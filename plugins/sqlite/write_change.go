@@ -13,10 +13,10 @@ import (
 // holds is the condition that a column holds exactly values[i]. The comparison in the
 // key's own collation is there for the index.
 func (w *writer) holds(i int, collation string) string {
-	name := quote(w.columns[i].Name)
+	name := quoteName(w.columns[i].Name)
 	condition := fmt.Sprintf("%s IS ?%d COLLATE BINARY", name, i+1)
 	if fold(collation) != "binary" {
-		condition += fmt.Sprintf(" AND %s IS ?%d COLLATE %s", name, i+1, quote(collation))
+		condition += fmt.Sprintf(" AND %s IS ?%d COLLATE %s", name, i+1, quoteName(collation))
 	}
 	if w.columns[i].affinity == affinityNone { // here 1 and 1.0 are two values
 		condition += fmt.Sprintf(" AND typeof(%s) = typeof(?%d)", name, i+1)
@@ -39,16 +39,16 @@ func (w *writer) holdsKey(k key) string {
 
 // change applies an update or a delete.
 func (w *writer) change(row *sdk.Row) error {
-	sql := "DELETE FROM " + qualified(w.name)
+	sql := "DELETE FROM " + quoteTable(w.name)
 	if row.Op == sdk.Update {
 		if err := w.addAfter(row); err != nil || len(w.columns) == 0 {
 			return err
 		}
 		assignments := make([]string, len(w.columns))
 		for i, col := range w.columns {
-			assignments[i] = fmt.Sprintf("%s = ?%d", quote(col.Name), i+1)
+			assignments[i] = fmt.Sprintf("%s = ?%d", quoteName(col.Name), i+1)
 		}
-		sql = "UPDATE OR ABORT " + qualified(w.name) + " SET " + strings.Join(assignments, ", ")
+		sql = "UPDATE OR ABORT " + quoteTable(w.name) + " SET " + strings.Join(assignments, ", ")
 	}
 	condition, err := w.find(row)
 	if err == nil {
@@ -95,5 +95,5 @@ func (w *writer) find(row *sdk.Row) (string, error) {
 	case w.rowID == "":
 		return "", sdk.Errorf(sdk.CodeUnsupported, "the table has no key, and its columns hide every name of the rowid; add a key")
 	}
-	return fmt.Sprintf("%[1]s = (SELECT %[1]s FROM %s WHERE %s LIMIT 1)", w.rowID, qualified(w.name), strings.Join(conditions, " AND ")), nil
+	return fmt.Sprintf("%[1]s = (SELECT %[1]s FROM %s WHERE %s LIMIT 1)", w.rowID, quoteTable(w.name), strings.Join(conditions, " AND ")), nil
 }

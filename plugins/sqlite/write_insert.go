@@ -24,13 +24,13 @@ func (w *writer) insert(row *sdk.Row) error {
 
 // insertInto says OR ABORT, as a table's own ON CONFLICT could skip, replace or change a row.
 func insertInto(name string, columns []*column) string {
-	head := "INSERT OR ABORT INTO " + qualified(name)
+	head := "INSERT OR ABORT INTO " + quoteTable(name)
 	if len(columns) == 0 {
 		return head + " DEFAULT VALUES"
 	}
 	names := make([]string, len(columns))
 	for i, col := range columns {
-		names[i] = quote(col.Name)
+		names[i] = quoteName(col.Name)
 	}
 	return head + " (" + strings.Join(names, ", ") + ") VALUES (?" + strings.Repeat(", ?", len(columns)-1) + ")"
 }
@@ -47,11 +47,11 @@ func (w *writer) overwrite(clash error) error {
 		case condition == "":
 		case kept == "":
 			var found bool
-			if found, err = w.run("SELECT 1 FROM " + qualified(w.name) + " WHERE " + condition); found {
+			if found, err = w.run("SELECT 1 FROM " + quoteTable(w.name) + " WHERE " + condition); found {
 				kept = condition
 			}
 		default:
-			_, err = w.run("DELETE FROM " + qualified(w.name) + " WHERE " + condition + " AND NOT " + kept)
+			_, err = w.run("DELETE FROM " + quoteTable(w.name) + " WHERE " + condition + " AND NOT " + kept)
 			w.result.Replaced += int(w.db.Changes())
 		}
 		if err != nil {
@@ -62,11 +62,11 @@ func (w *writer) overwrite(clash error) error {
 		var assignments []string
 		for _, col := range w.layout.columns {
 			if !col.Generated && (!col.isRowID || slices.Contains(w.columns, col)) {
-				assignments = append(assignments, quote(col.Name)+" = excluded."+quote(col.Name))
+				assignments = append(assignments, quoteName(col.Name)+" = excluded."+quoteName(col.Name))
 			}
 		}
 		// The alias keeps a table called "excluded" apart from the new row.
-		upsert := strings.Replace(w.insertSQL, qualified(w.name), qualified(w.name)+" AS old", 1)
+		upsert := strings.Replace(w.insertSQL, quoteTable(w.name), quoteTable(w.name)+" AS old", 1)
 		_, err := w.run(upsert + " ON CONFLICT DO UPDATE SET " + strings.Join(assignments, ", ") + " WHERE " + kept)
 		if err != nil || w.db.Changes() == 1 {
 			w.result.Replaced++

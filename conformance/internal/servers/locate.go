@@ -175,7 +175,7 @@ func (r recipe) missing(f Flavour) error {
 	if r.conda != nil {
 		ways = append(ways, "`"+strings.Join(r.condaCommand(f), " ")+"`")
 	}
-	return fmt.Errorf("the tests need %s, which is %w: run %s", f, ErrMissing, strings.Join(ways, " or "))
+	return fmt.Errorf("the tests need %s, which is %w: run %s", f, errMissing, strings.Join(ways, " or "))
 }
 
 func cacheDir() string {

@@ -233,7 +233,7 @@ func (s *Server) Program(name string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("the client program %s is %w", name, ErrMissing)
+	return "", fmt.Errorf("the client program %s is %w", name, errMissing)
 }
 
 // Command prepares a client program to log in to the server. The database is

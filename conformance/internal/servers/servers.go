@@ -39,8 +39,8 @@ func (f Flavour) IsPostgres() bool {
 	return f == Postgres || f == Postgres13 || f == Postgres18
 }
 
-// ErrMissing is wrapped by the error for a flavour that is not installed.
-var ErrMissing = errors.New("not installed")
+// errMissing is wrapped by the error for a flavour that is not installed.
+var errMissing = errors.New("not installed")
 
 // shared holds the servers that live as long as the process, by the name of
 // the environment variable that can replace each.
@@ -54,12 +54,12 @@ var shared = struct {
 //
 //	func TestMain(m *testing.M) { os.Exit(servers.Main(m)) }
 func Main(m *testing.M) int {
-	defer StopShared()
+	defer stopShared()
 	return m.Run()
 }
 
-// StopShared stops the servers that Source, Target and Pair started.
-func StopShared() {
+// stopShared stops the servers that Source, Target and Pair started.
+func stopShared() {
 	shared.Lock()
 	defer shared.Unlock()
 	for _, s := range shared.started {
@@ -135,7 +135,7 @@ func sharedServer(f Flavour, suffix string) (*Server, error) {
 // check ends the test on an error. Only a bare `go test` may skip.
 func check(t testing.TB, err error) {
 	t.Helper()
-	if errors.Is(err, ErrMissing) && os.Getenv("CI") == "" && os.Getenv(installVariable) == "" {
+	if errors.Is(err, errMissing) && os.Getenv("CI") == "" && os.Getenv(installVariable) == "" {
 		t.Skip(err)
 	}
 	if err != nil {

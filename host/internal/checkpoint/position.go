@@ -30,7 +30,7 @@ func (s *Store) SavePosition(ctx context.Context, at sdk.Position, memo string) 
 
 // WithRows returns what the target is to commit with the rows up to a position, if anything.
 func (s *Store) WithRows(at sdk.Position, memo string) *sdk.StateChange {
-	if !s.InTarget() {
+	if !s.inTarget() {
 		return nil
 	}
 	return new(s.change(positionEntries(at, memo)))

@@ -59,8 +59,8 @@ func New(s *session.Session) *Store {
 // Lasts reports whether a later run will find what is saved.
 func (s *Store) Lasts() bool { return s.Task.Resume.Type != task.ResumeNever }
 
-// InTarget reports whether positions commit with their rows.
-func (s *Store) InTarget() bool { return s.Task.Resume.Type == task.ResumeFromTarget }
+// inTarget reports whether positions commit with their rows.
+func (s *Store) inTarget() bool { return s.Task.Resume.Type == task.ResumeFromTarget }
 
 // Connect opens the store's own connections. target is nil for a task that has none, and may be
 // left with no instance until Lock.

@@ -54,8 +54,8 @@ func OpenRoot(dir string) (*Root, error) {
 	return &Root{root, [2]string{dir, resolved}}, err
 }
 
-// Within returns an absolute path from the folder on, if that is how it starts.
-func (r *Root) Within(path string) (string, bool) {
+// within returns an absolute path from the folder on, if that is how it starts.
+func (r *Root) within(path string) (string, bool) {
 	for _, dir := range r.spellings {
 		if rest, ok := strings.CutPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/"); ok {
 			return "./" + strings.Trim(rest, "/"), true
@@ -66,7 +66,7 @@ func (r *Root) Within(path string) (string, bool) {
 
 // inside does work with a name from the root on. Leaving the root is a denial.
 func inside[T any](r *Root, path string, work func(name string) (T, error)) (out T, err error) {
-	name, _ := r.Within(path)
+	name, _ := r.within(path)
 	if path == "" {
 		return out, &fs.PathError{Op: "open", Err: fs.ErrNotExist}
 	}

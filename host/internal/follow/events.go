@@ -16,12 +16,12 @@ import (
 // noteCarrying has the position of a statement that may or may not have been run on the target.
 const noteCarrying = "carrying"
 
-// PassID names a change that stops a task, for pass_ddl.
-func PassID(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(text))) }
+// passID names a change that stops a task, for pass_ddl.
+func passID(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(text))) }
 
 // Refuse returns the error for a change that is not carried, or nil if the task says to pass it.
 func Refuse(t *task.Task, what, alternative string) error {
-	id := PassID(what)
+	id := passID(what)
 	if slices.Contains(t.Changes.Passed, id) {
 		return nil
 	}
@@ -69,7 +69,7 @@ func (a *applier) judge(events []sdk.Event) (empty []sdk.TableName, statements [
 					return nil, nil, err
 				}
 			}
-		case slices.Contains(a.Task.Changes.Passed, PassID(describe(e))):
+		case slices.Contains(a.Task.Changes.Passed, passID(describe(e))):
 			a.Log.Warn("passing over this, as the task asks: " + describe(e))
 			a.altered, a.result.Events = true, append(a.result.Events, e)
 		case asked && runs:
@@ -148,7 +148,7 @@ func (a *applier) carry(ctx context.Context, l *load, statements []sdk.Event, op
 			if i == 0 && sdk.AsError(err).Code != sdk.CodeConnection {
 				_ = a.Store.SetNote(ctx, noteCarrying, "") // it did not run; at worst the next run asks
 			}
-			return fmt.Errorf(`carry %.200s: %w; mend the target and run again, or pass it with [extractor] pass_ddl = "%s"`, e.Text, err, PassID(describe(e)))
+			return fmt.Errorf(`carry %.200s: %w; mend the target and run again, or pass it with [extractor] pass_ddl = "%s"`, e.Text, err, passID(describe(e)))
 		}
 	}
 	a.altered, a.result.Events = true, append(a.result.Events, statements...)

@@ -93,7 +93,7 @@ func (s *Sockets) SetPatience(p Patience) {
 // Dial connects to address if it was granted.
 func (s *Sockets) Dial(ctx context.Context, address string) (sdk.Conn, error) {
 	if s.grant == nil || address != s.grant.address {
-		s.rules.Deny(address)
+		s.rules.deny(address)
 		return nil, sdk.Errorf(sdk.CodePermission, "dialing %.200q was not granted: a connector may dial only the host and port in its URL", address)
 	}
 	s.slot.Pause()

@@ -28,8 +28,8 @@ type Rules struct {
 	open atomic.Int64
 }
 
-// Deny records an address that was refused.
-func (r *Rules) Deny(address string) { r.Board.Note(watch.Denial, "endpoint "+address) }
+// deny records an address that was refused.
+func (r *Rules) deny(address string) { r.Board.Note(watch.Denial, "endpoint "+address) }
 
 // dial counts the connection, until release is called.
 func (g *Grant) dial(ctx context.Context) (conn net.Conn, err error) {
@@ -82,7 +82,7 @@ func (g *Grant) dialGranted(ctx context.Context, dialer net.Dialer) (net.Conn, e
 		}
 		refused = describe(g.address, address)
 	}
-	g.rules.Deny(refused)
+	g.rules.deny(refused)
 	return nil, sdk.Errorf(sdk.CodePermission, "the policy does not grant the endpoint %s", refused)
 }
 

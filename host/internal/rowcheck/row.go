@@ -98,7 +98,8 @@ func (c *codec) view(u *unit, shape *sdk.Shape) *view {
 	for i, column := range shape.Columns {
 		if at := convert.Find(u.shape.Columns, column.Name); at >= 0 {
 			v.places[at], v.laid.Columns[at] = i, column
-			v.retyped = v.retyped || !u.spelled && column.Type != u.shape.Columns[at].Type
+			declaredAlike := u.typical.Engine == u.shape.Engine && column.Native == u.shape.Columns[at].Native
+			v.retyped = v.retyped || (!u.spelled || declaredAlike) && column.Type != u.shape.Columns[at].Type
 		}
 	}
 	if c.known == nil {

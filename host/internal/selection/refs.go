@@ -103,8 +103,8 @@ func (s *Selection) CheckColumns(read sdk.Selection, plan sdk.ReadPlan) error {
 	return nil
 }
 
-// NothingSelected is the error of a filter that takes nothing that the job could use.
-func (s *Selection) NothingSelected() error {
+// nothingSelected is the error of a filter that takes nothing that the job could use.
+func (s *Selection) nothingSelected() error {
 	const most = 10
 	has := "none"
 	if schemas := slices.Sorted(slices.Values(s.source.Schemas)); len(schemas) > most {

@@ -49,7 +49,7 @@ func Choose(t *task.Task, source, target sdk.Listing, log *slog.Logger) (*Select
 		return nil, err
 	}
 	if len(s.Relations) == 0 && !slices.ContainsFunc(s.Schemas, s.wholeSchema) {
-		return nil, s.NothingSelected()
+		return nil, s.nothingSelected()
 	}
 	if err := s.route(); err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func (s *Selection) Reads() ([]sdk.Selection, error) {
 		reads = append(reads, read)
 	}
 	if len(reads) == 0 && !s.task.Job.Follows() {
-		return nil, s.NothingSelected()
+		return nil, s.nothingSelected()
 	}
 	for _, ref := range s.refs() {
 		name := sdk.TableName{Schema: ref.Schema, Name: ref.Table}

@@ -41,7 +41,8 @@ type End struct {
 	// Listing is zero for a target that cannot list.
 	Listing sdk.Listing
 	own     []filter.Table
-	shared  bool
+	// users counts the jobs that share the end, beyond the first.
+	users int
 	// marks is set for an end of a two-way sync whose rows are written or followed.
 	marks bool
 }
@@ -51,8 +52,8 @@ func (e *End) Close() {
 	if e == nil {
 		return
 	}
-	if e.shared {
-		e.shared = false
+	if e.users > 0 {
+		e.users--
 		return
 	}
 	if e.Instance != nil {
@@ -61,9 +62,9 @@ func (e *End) Close() {
 	e.Binding.Close()
 }
 
-// share makes the next Close leave the end open.
+// share adds a user. The last to call Close closes the end.
 func (e *End) share() *End {
-	e.shared = true
+	e.users++
 	return e
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-// ErrInterrupted is the cause of a task that a signal stopped.
-var ErrInterrupted = errors.New("interrupted: the task did not finish")
+// errInterrupted is the cause of a task that a signal stopped.
+var errInterrupted = errors.New("interrupted: the task did not finish")
 
 // IsWorker reports whether [Run] started this process, for this kind of work.
 func IsWorker(kind string) bool { return os.Getenv(workerEnv) == kind }
@@ -52,7 +52,7 @@ func serve[Request, Result any](work func(context.Context, Request) (Result, err
 	return json.NewEncoder(os.NewFile(replyFD, "reply")).Encode(answer)
 }
 
-// Interruptible returns a context that SIGINT, SIGTERM or SIGHUP ends with [ErrInterrupted].
+// Interruptible returns a context that SIGINT, SIGTERM or SIGHUP ends with errInterrupted.
 func Interruptible(parent context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 1)
@@ -63,7 +63,7 @@ func Interruptible(parent context.Context) (context.Context, func()) {
 	go func() {
 		select {
 		case <-signals:
-			cancel(ErrInterrupted)
+			cancel(errInterrupted)
 		case <-ctx.Done():
 		}
 	}()
