@@ -15,7 +15,7 @@ import (
 
 func TestPlanShowsRoutesAndWritesNothing(t *testing.T) {
 	t.Parallel()
-	p := rig.NewPGPair(t, "CREATE TABLE a (id int PRIMARY KEY, x int, secret int); CREATE TABLE b (n int); INSERT INTO a VALUES (1, 2, 3)")
+	p := rig.NewPGPair(t, "CREATE TABLE a (id int PRIMARY KEY, x int, secret int); CREATE TABLE b (n int); INSERT INTO a VALUES (1, 2, 3); ANALYZE a")
 	p.To.Exec(t, "CREATE TABLE z (id int PRIMARY KEY, y int)")
 	task := p.Task.With(`router.tb_map = "public.a:public.z"`, `router.col_map = [{db = "public", tb = "a", col_map = {x = "y"}}]`, `filter.ignore_cols = [{db = "public", tb = "a", ignore_cols = ["secret"]}]`)
 	dir := harness.NewDir(t).Write("task.toml", task.Job("snapshot_and_cdc", "write"))

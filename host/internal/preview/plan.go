@@ -187,7 +187,11 @@ func (p *planner) table(ctx context.Context, ends *session.Ends, read sdk.Select
 	if note != "" {
 		notes = append(notes, note)
 	}
-	p.line(read.Table.String(), routed.Table.String(), fmt.Sprint(plan.EstimatedRows), cmp.Or(strings.Join(key, ", "), "none"), strings.Join(notes, "; "))
+	rows := "no estimate"
+	if plan.EstimatedRows > 0 {
+		rows = fmt.Sprint(plan.EstimatedRows)
+	}
+	p.line(read.Table.String(), routed.Table.String(), rows, cmp.Or(strings.Join(key, ", "), "none"), strings.Join(notes, "; "))
 	return err
 }
 

@@ -40,6 +40,9 @@ func (d *document) syntaxError(source string, err error) error {
 	if k, ok := findKey(section, name); ok {
 		id = k.id()
 	}
+	if bare := stringOrComment.ReplaceAllString(strings.Split(source, "\n")[line-1], ""); strings.ContainsAny(bare, "\u00a0\u200b\u202f\u3000") {
+		return d.errorf(line, id, "not valid TOML: the line has a no-break or other special space, as web pages do; type it again")
+	}
 	i := 0
 	for !strings.Contains(e.Message, syntaxAdvice[i].clue) {
 		i++

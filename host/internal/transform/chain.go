@@ -2,6 +2,7 @@
 package transform
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -45,6 +46,9 @@ func Open(ctx context.Context, s *session.Session) (_ *Chain, err error) {
 	if file := s.Task.LuaFile; file != "" {
 		if script, err = textfile.Read(file, s.Task.Limits.Script); err != nil {
 			return nil, sdk.Errorf(sdk.CodeConfig, "%s: [processor] lua_code_file: %v", s.Task.File, err)
+		}
+		if len(bytes.TrimSpace(script)) == 0 {
+			s.Log.Warn("the script " + file + " is empty, so rows pass as they are")
 		}
 		settings := map[string]json.RawMessage{"script": jsonString(string(script)), "name": jsonString(file)}
 		if err := add("lua", plugin.Use{Label: "script " + file, Settings: settings}); err != nil {
