@@ -120,6 +120,9 @@ type Object struct {
 	// Claims are what only one object can hold, such as a name that is unique within a schema, or
 	// the place of a table's primary key. A target-only holder is dropped before this is created.
 	Claims []string `json:"claims,omitempty"`
+	// Rank orders the creation of a table's members of one kind, where the engine heeds that order.
+	// It is never compared.
+	Rank int `json:"rank,omitempty"`
 }
 
 // Attrs are named attributes. An empty value is not the same as none.

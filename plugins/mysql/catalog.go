@@ -202,7 +202,7 @@ func (r *catalogReader) readTable(t *tableReading) (err error) {
 	for _, ix := range t.indexes {
 		if ix.name != primaryName {
 			object := r.indexObject(t, ix)
-			object.Claims = r.keyClaims(t, ix)
+			object.Claims, object.Rank = r.keyClaims(t, ix), 1+t.shown.indexAt(ix.name)
 			r.add(object)
 		}
 	}
@@ -218,7 +218,9 @@ func (r *catalogReader) readTable(t *tableReading) (err error) {
 // needsShowCreate reports whether information_schema leaves out or garbles part of the table.
 // MariaDB's does so for too much, and shows no constraint to an account that may only read.
 func (r *catalogReader) needsShowCreate(t *table) bool {
-	return r.mariaDB || r.columnGrants || len(t.columns) == 0 || t.engine != "InnoDB" || t.options != "" ||
+	// The order of keys decides which row an upsert meets, and which key a table with no primary one is stored by.
+	ordered := len(t.indexes) > 2 || len(t.indexes) == 2 && t.index(primaryName) == nil
+	return r.mariaDB || ordered || r.columnGrants || len(t.columns) == 0 || t.engine != "InnoDB" || t.options != "" ||
 		slices.ContainsFunc(t.indexes, func(ix *index) bool { return ix.method == "FULLTEXT" }) ||
 		slices.ContainsFunc(t.columns, r.garbledDefault)
 }

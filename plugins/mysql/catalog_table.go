@@ -141,13 +141,17 @@ func (d definition) column(name string) tokens {
 }
 
 func (d definition) index(name string) tokens {
-	for _, item := range d.items {
-		at := item.find("KEY")
-		if (at == 0 || at == 1) && (item.at(at+1).value() == name || name == primaryName && item.startsWith(primaryName)) {
-			return item
-		}
+	if at := d.indexAt(name); at >= 0 {
+		return d.items[at]
 	}
 	return nil
+}
+
+func (d definition) indexAt(name string) int {
+	return slices.IndexFunc(d.items, func(item tokens) bool {
+		at := item.find("KEY")
+		return (at == 0 || at == 1) && (item.at(at+1).value() == name || name == primaryName && item.startsWith(primaryName))
+	})
 }
 
 // understood is false if the table has something that no attribute stands for, such as a period.

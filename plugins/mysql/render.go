@@ -73,6 +73,8 @@ func (c *connector) dialectOf(shape *sdk.Shape) (*render.Dialect, error) {
 			return "CAST(" + quoteName(column.Name) + " AS BINARY) = " + value
 		case column.Type == sdk.TypeText:
 			return "CAST(CONVERT(" + quoteName(column.Name) + " USING utf8mb4) AS BINARY) = " + value
+		case column.Type == sdk.TypeFloat && !c.mariaDB && (string(cell.Data) == "0" || string(cell.Data) == "-0"):
+			return quoteName(column.Name) + " * 1e0 = 0 AND " + signedAs(column.Name, string(cell.Data))
 		case column.Type == sdk.TypeFloat:
 			return quoteName(column.Name) + " * 1e0 = " + widened(&column, cell.Data)
 		default:

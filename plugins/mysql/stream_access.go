@@ -60,7 +60,12 @@ func (st *loggedStatement) routeGrant(routes sdk.Routes) tokens {
 	if rest.at(1).text == "." {
 		schema, rest = rest[0].value(), rest.from(2)
 	}
-	name := quoteName(routes.Schema(st.fold(schema))) + ".*"
+	// In a grant on a database _ and % are wildcards, unless they are escaped.
+	routed := routes.Schema(st.fold(schema))
+	if exact := st.fold(strings.NewReplacer(`\_`, "_", `\%`, "%").Replace(schema)); exact != st.fold(schema) && routes.Schema(exact) != exact {
+		routed = strings.NewReplacer("_", `\_`, "%", `\%`).Replace(routes.Schema(exact))
+	}
+	name := quoteName(routed) + ".*"
 	if rest.at(0).text != "*" {
 		name = quoteTable(routes.Table(st.foldTable(sdk.TableName{Schema: schema, Name: rest.at(0).value()})))
 	}

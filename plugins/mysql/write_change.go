@@ -88,7 +88,7 @@ func (r *row) appendKey(dst []byte, key *index, image []sdk.Cell) (_ []byte, err
 	return dst, nil
 }
 
-// locator returns the condition that finds the row of Before.
+// locator returns what stands between WHERE and LIMIT to find the row of Before.
 func (r *row) locator() ([]byte, error) {
 	for _, key := range r.keys {
 		if r.holds(key, r.before) {
@@ -108,5 +108,21 @@ func (r *row) locator() ([]byte, error) {
 	if len(all.parts) == 0 {
 		return nil, r.blame(sdk.Errorf(sdk.CodeData, "no value is given to find the row by"))
 	}
-	return r.appendKey(nil, &all, r.before)
+	match, err := r.appendKey(nil, &all, r.before)
+	// 0 equals -0, so the row with the right signs is preferred.
+	joint := " ORDER BY "
+	for _, part := range all.parts {
+		if zero := string(r.before[r.places[part.column]].Data); part.column.Type == sdk.TypeFloat && (zero == "0" || zero == "-0") {
+			match, joint = append(match, joint+signedAs(part.column.Name, zero)+" DESC"...), ", "
+		}
+	}
+	return match, err
+}
+
+// signedAs is true for a zero in the column that has the sign of the number.
+func signedAs(column, number string) string {
+	if number[0] == '-' {
+		return "ATAN2(" + quoteName(column) + ", -1) < 0"
+	}
+	return "ATAN2(" + quoteName(column) + ", -1) > 0"
 }

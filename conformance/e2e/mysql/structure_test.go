@@ -113,3 +113,13 @@ func TestMySQLCreatesTheDatabase(t *testing.T) {
 		}
 	}
 }
+
+func TestMySQLKeysKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	p := rig.SharedMySQLPair(t)
+	p.From.Exec(t, "CREATE TABLE t (a int NOT NULL, b int NOT NULL, v int, UNIQUE KEY z (a), UNIQUE KEY b (b), KEY y (v), KEY c (v, a)); INSERT INTO t VALUES (1, 2, 0), (2, 1, 0)")
+	harness.Run(t, p.Task("sinker.create_structures = true").CopyRows()).Want(0)
+	p.Both(t, "INSERT INTO t VALUES (1, 1, 0) ON DUPLICATE KEY UPDATE v = 99")
+	p.WantSameRows(t)
+	rig.WantEqual(t, "the table", p.From.Rows(t, "SHOW CREATE TABLE t"), p.To.Rows(t, "SHOW CREATE TABLE t"))
+}

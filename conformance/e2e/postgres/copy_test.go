@@ -28,7 +28,7 @@ func TestPostgresCopiesEveryType(t *testing.T) {
 
 			// Into full tables, rows travel as cells rather than as COPY's own bytes.
 			to.Exec(t, `TRUNCATE types."odd.""name", types.no_columns; UPDATE types.numbers SET i4 = 77`)
-			harness.Run(t, p.Task.CopyRows()).Want(0, "were replaced")
+			harness.Run(t, p.Task.CopyRows()).Want(0, "the copy replaced")
 			p.WantSameRows(t)
 		})
 	}

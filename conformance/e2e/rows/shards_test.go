@@ -27,7 +27,7 @@ func TestShardsShareACopyAndAVerdict(t *testing.T) {
 		first.Wait().Want(0)
 		last.Wait().Want(0)
 		doomed.Wait().Want(1, "killed")
-		dir.Run("status", "copy.toml").Want(1, "2 of 3 shards have finished, and not 1")
+		dir.Run("status", "copy.toml").Want(1, "2 of 3 shards have finished (missing: 1)")
 		if p.To.Value(t, "SELECT count(*) FROM big") == "10000" {
 			t.Error("two shards did the work of three")
 		}
@@ -47,7 +47,7 @@ func TestShardsShareACopyAndAVerdict(t *testing.T) {
 		if page := dir.Log("report.html"); !strings.Contains(page, `<header class="unsure">`) {
 			t.Errorf("the report is sure:\n%s", page)
 		}
-		dir.Run("status", "check.toml").Want(1, "and not 1")
+		dir.Run("status", "check.toml").Want(1, "missing: 1")
 		shard(1, "check.toml").Wait().Want(0, "all 3 shards have finished")
 		wantIn(t, dir, "summary.log", `"is_consistent":true`, `"checked_count":12000`)
 
@@ -62,5 +62,9 @@ func TestShardsShareACopyAndAVerdict(t *testing.T) {
 		wantIn(t, dir, "summary.log", `"is_consistent":false`, `"miss_count":1`, `"diff_count":3`, `"extra_count":2`)
 		dir.Task(task.With(`extractor.check_log_dir = "logs/check"`, `runtime.log_dir = "mending"`).Job("check_log", "write")).Want(0)
 		p.WantSame(t, "big", "words", "bag")
+
+		p.To.Exec(t, "TRUNCATE big")
+		shard(2, "copy.toml").Wait().Want(2, "the target's is empty", "--init")
+		dir.Run("status", "copy.toml").Want(1, "missing: 2")
 	})
 }

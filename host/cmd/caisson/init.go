@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -38,6 +39,9 @@ var initJobs = map[string]initJob{
 	"structure": {"Creates the structures that the target lacks.", "struct", "struct", false, false},
 	"check":     {"Compares structures and rows, and exits 3 if they differ.", "snapshot", "check", false, true},
 }
+
+// plainName is a schema that can stand in the examples as it is.
+var plainName = regexp.MustCompile(`^\w+$`)
 
 // initEnd is an endpoint with no password in it.
 type initEnd struct{ URL, Variable string }
@@ -81,9 +85,9 @@ func (a *app) writeTask(path string, job initJob, t *adhoc) error {
 	var text bytes.Buffer
 	err := template.Must(template.New("").Funcs(template.FuncMap{"quote": quoteTOML}).Parse(initTemplate)).Execute(&text, struct {
 		initJob
-		From, To       initEnd
-		Schema, Routes string
-	}{job, from, to, t.schemas[0], strings.Join(t.schemaMap, ",")})
+		From, To                initEnd
+		Schema, Routes, Example string
+	}{job, from, to, t.schemas[0], strings.Join(t.schemaMap, ","), cmp.Or(plainName.FindString(t.schemas[0]), "public")})
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func RunShard(ctx context.Context, s *session.Session, round *shard.Round) (diff
 
 // Awaited names the shards that have not finished.
 func Awaited(missing []int, count int) string {
-	return fmt.Sprintf("%d of %d shards have finished, and not %s", count-len(missing), count, strings.ReplaceAll(strings.Trim(fmt.Sprint(missing), "[]"), " ", ", "))
+	return fmt.Sprintf("%d of %d shards have finished (missing: %s)", count-len(missing), count, strings.ReplaceAll(strings.Trim(fmt.Sprint(missing), "[]"), " ", ", "))
 }
 
 // Merge adds up the results of a round.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/logging"
+	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -25,8 +26,15 @@ const (
 )
 
 // logs are ape-dts's two files. What they have no form for, notes and removals, is written as a
-// line of the type CaissonEntry, and only when the files are what a task resumes from.
-type logs struct{ dir string }
+// line of the type CaissonEntry, and only when the files are what a task resumes from. Tasks may
+// share a folder, so each line names its own.
+type logs struct{ dir, task string }
+
+// ending closes the JSON of a task's lines.
+func ending(task string) string {
+	id, _ := json.Marshal(task) // a string always encodes
+	return `,"caisson_task":` + logging.JSONLine(string(id)) + "}"
+}
 
 type ownLine struct {
 	Type  string         `json:"type"`
@@ -60,7 +68,7 @@ func (l logs) write(entries []sdk.StateEntry, resumable bool) error {
 			}
 			data, label = string(text), " | "
 		}
-		lines[file] += stamp() + label + logging.JSONLine(data) + "\n"
+		lines[file] += stamp() + label + strings.TrimSuffix(strings.TrimSpace(logging.JSONLine(data)), "}") + ending(l.task) + "\n"
 	}
 	// A table is finished before it is no longer under way.
 	return errors.Join(l.append(finishedLog, lines[finishedLog], resumable), l.append(positionLog, lines[positionLog], resumable))
@@ -95,7 +103,8 @@ func (l logs) append(name, lines string, durable bool) error {
 }
 
 // readLogs returns entries in the order in which they apply. One with no data is a removal.
-func readLogs(t *task.Task) ([]sdk.StateEntry, error) {
+func readLogs(s *session.Session) ([]sdk.StateEntry, error) {
+	t, stranger := s.Task, ""
 	dirs := []string{cmp.Or(t.Resume.LogDir, t.Runtime.LogDir)}
 	if filepath.Clean(dirs[0]) != filepath.Clean(t.Runtime.LogDir) {
 		dirs = append(dirs, t.Runtime.LogDir) // an earlier run of ours went on from the first
@@ -107,7 +116,9 @@ func readLogs(t *task.Task) ([]sdk.StateEntry, error) {
 	latest, order := map[entryKey]string{}, []entryKey(nil)
 	for _, path := range paths {
 		err := eachLine(path, func(line string) {
-			if e, ok := parseLine(line); ok {
+			if e, owner, ok := parseLine(line); ok && owner != "" && owner != t.ID && path != t.Resume.ConfigFile {
+				stranger = owner
+			} else if ok {
 				key := entryKey{e.Type, e.Key}
 				if _, seen := latest[key]; !seen {
 					order = append(order, key)
@@ -118,6 +129,9 @@ func readLogs(t *task.Task) ([]sdk.StateEntry, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("read the task's progress: %w", err)
 		}
+	}
+	if stranger != "" && len(order) == 0 && t.Resume.Type == task.ResumeFromLog {
+		s.Log.Warn(fmt.Sprintf("the logs in %s have only the progress of other tasks, so task %s starts anew; to go on from the last of them, set [global] task_id = %q", dirs[0], t.ID, stranger))
 	}
 	entries := make([]sdk.StateEntry, len(order))
 	for i, key := range order {
@@ -142,28 +156,33 @@ func eachLine(path string, take func(string)) error {
 	}
 }
 
-// parseLine passes over current positions, which may lie ahead of what the target holds.
-func parseLine(line string) (sdk.StateEntry, bool) {
+// parseLine passes over current positions, which may lie ahead of what the target holds. A line of
+// ape-dts has no owner.
+func parseLine(line string) (e sdk.StateEntry, owner string, ok bool) {
 	at := strings.IndexByte(line, '{')
 	if at < 0 || strings.Contains(line[:at], "current_position") {
-		return sdk.StateEntry{}, false
+		return e, "", false
 	}
 	var record struct {
 		ownLine
 		Schema string `json:"schema"`
 		Table  string `json:"tb"`
+		Task   string `json:"caisson_task"`
 	}
 	data := strings.TrimSpace(line[at:])
 	if json.Unmarshal([]byte(data), &record) != nil {
-		return sdk.StateEntry{}, false
+		return e, "", false
 	}
-	switch key := tableKey(sdk.TableName{Schema: record.Schema, Name: record.Table}); {
-	case record.Type == jsonOwn:
-		return record.Entry, true
-	case record.Type == jsonDoing:
-		return sdk.StateEntry{Type: typeDoing, Key: key, Data: data}, true
-	case record.Type == jsonFinished:
-		return sdk.StateEntry{Type: typeFinished, Key: key, Data: data}, true
+	if open, ours := strings.CutSuffix(data, ending(record.Task)); ours {
+		data = open + "}"
 	}
-	return sdk.StateEntry{Type: typePosition, Key: positionKey, Data: data}, strings.HasSuffix(record.Type, "Cdc")
+	switch key := tableKey(sdk.TableName{Schema: record.Schema, Name: record.Table}); record.Type {
+	case jsonOwn:
+		return record.Entry, record.Task, true
+	case jsonDoing:
+		return sdk.StateEntry{Type: typeDoing, Key: key, Data: data}, record.Task, true
+	case jsonFinished:
+		return sdk.StateEntry{Type: typeFinished, Key: key, Data: data}, record.Task, true
+	}
+	return sdk.StateEntry{Type: typePosition, Key: positionKey, Data: data}, record.Task, strings.HasSuffix(record.Type, "Cdc")
 }

@@ -51,7 +51,7 @@ type Store struct {
 // New returns a store that has read nothing yet.
 func New(s *session.Session) *Store {
 	return &Store{
-		Session: s, ref: sdk.StateRef{Table: sdk.TableName(s.Task.Resume.Table), Task: s.Task.ID}, logs: logs{dir: s.Task.Runtime.LogDir},
+		Session: s, ref: sdk.StateRef{Table: sdk.TableName(s.Task.Resume.Table), Task: s.Task.ID}, logs: logs{s.Task.Runtime.LogDir, s.Task.ID},
 		entries: map[entryKey]string{}, unlogged: map[entryKey]string{},
 	}
 }
@@ -94,7 +94,7 @@ func Inspect(ctx context.Context, of *session.Session) (s *Store, err error) {
 	s = New(of)
 	defer s.Disconnect()
 	if kind := s.Task.Resume.Type; kind == task.ResumeNever || kind == task.ResumeFromLog {
-		entries, err := readLogs(s.Task)
+		entries, err := readLogs(s.Session)
 		s.remember(entries)
 		return s, err
 	}
@@ -130,7 +130,7 @@ func (s *Store) Load(ctx context.Context) (err error) {
 		entries, err = s.keeper.LoadState(ctx, s.ref)
 		clear(s.entries)
 	case s.Task.Resume.Type == task.ResumeFromLog && !s.loaded:
-		entries, err = readLogs(s.Task)
+		entries, err = readLogs(s.Session)
 	}
 	for _, e := range entries {
 		if key := (entryKey{e.Type, e.Key}); e.Data == "" {

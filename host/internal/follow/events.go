@@ -25,7 +25,7 @@ func Refuse(t *task.Task, what, alternative string) error {
 	if slices.Contains(t.Changes.Passed, id) {
 		return nil
 	}
-	return sdk.Errorf(sdk.CodeUnsupported, `%.300s. All before it has been applied. Make the same change in the target, then run again with [extractor] pass_ddl = "%s" (--pass-ddl %[2]s)%s`,
+	return sdk.Errorf(sdk.CodeUnsupported, `%.300s. All before it has been applied. Make the same change in the target, then run again with [extractor] pass_ddl = "%s" (for migrate, --pass-ddl %[2]s)%s`,
 		what, id, alternative)
 }
 
@@ -81,7 +81,9 @@ func (a *applier) judge(events []sdk.Event) (empty []sdk.TableName, statements [
 			}
 		default:
 			alternative := ""
-			if runs || clears {
+			if a.Task.Marker != nil {
+				alternative = "; if it came from the target by the other direction, pass_ddl is all it needs"
+			} else if runs || clears {
 				alternative = "; or add " + e.Kind + " to [filter] do_ddls (--ddl)"
 			}
 			return nil, nil, Refuse(a.Task, describe(e), alternative)

@@ -79,7 +79,7 @@ type follower struct {
 	// applied is what the target holds, and saved what the source may be told.
 	applied, saved sdk.Position
 	memo           string
-	// lastCommit is the source's time of the last transaction applied, in milliseconds.
+	// lastCommit is the source's time of the last transaction applied, or before that of the first read, in milliseconds.
 	lastCommit int64
 	// atGoal is the outcome for reaching Goal.
 	atGoal Outcome
@@ -191,6 +191,9 @@ func (f *follower) read(ctx context.Context, reader *plugin.Instance, free chan 
 			if err != nil {
 				return f.afterApplying(ctx, free, over, err)
 			}
+			f.mu.Lock()
+			f.lastCommit = cmp.Or(f.lastCommit, l.Time) // or a backlog would show no lag until its first batch is applied
+			f.mu.Unlock()
 			// A read past the end would keep the stretch waiting on an idle source.
 			last := l.Ended || f.reachesGoal(l)
 			if filled <- l; last {

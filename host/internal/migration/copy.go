@@ -2,11 +2,14 @@ package migration
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/caisson-dts/caisson/host/internal/check"
+	"github.com/caisson-dts/caisson/host/internal/selection"
 	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/shard"
 	"github.com/caisson-dts/caisson/host/internal/snapshot"
@@ -45,7 +48,11 @@ func (r *run) copyOnce(ctx context.Context, ends *session.Ends) error {
 	if r.Round == nil {
 		return r.finishCopy(ctx, ends)
 	}
-	return r.Round.Finish(ctx, time.Now().Format(time.RFC3339), func(now shard.Standing) error {
+	filled, err := r.filled()
+	if err != nil {
+		return err
+	}
+	return r.Round.Finish(ctx, filled, func(now shard.Standing) error {
 		if missing := now.Missing(); missing != nil {
 			r.Log.Info(check.Awaited(missing, now.Count) + ", so the copy is not complete yet")
 			return nil
@@ -75,15 +82,40 @@ func (r *run) copyRows(ctx context.Context, ends *session.Ends, reads []sdk.Sele
 	return err
 }
 
-// forgetEmptied copies again a table that someone has emptied since it was finished.
-func (r *run) forgetEmptied(ctx context.Context, ends *session.Ends) error {
+// filled lists the tables that this task has finished, with rows.
+func (r *run) filled() (names []sdk.TableName, err error) {
 	tables, err := r.store.Tables()
 	for name, t := range tables {
-		if !t.Finished() || !t.HadRows || ends.Target == nil {
-			continue
+		if t.Finished() && t.HadRows {
+			names = append(names, name)
 		}
-		plan, planErr := ends.Target.PrepareWrite(ctx, sdk.PrepareRequest{Shape: sdk.Shape{Table: ends.Routes.Table(name)}})
-		if planErr == nil && plan.Empty {
+	}
+	return names, err
+}
+
+// forgetEmptied copies again a table that someone has emptied since it was finished. One shard
+// cannot, as the others would not do their parts again.
+func (r *run) forgetEmptied(ctx context.Context, ends *session.Ends) error {
+	names, err := r.filled()
+	if err != nil || ends.Target == nil {
+		return err
+	}
+	if r.Round != nil {
+		for index, result := range r.Round.Results {
+			var theirs []sdk.TableName
+			if err := json.Unmarshal(result, &theirs); err != nil {
+				return sdk.Errorf(sdk.CodeData, "the saved result of shard %d is not readable: %v; start again with --init", index, err)
+			}
+			names = append(names, theirs...)
+		}
+	}
+	slices.SortFunc(names, selection.Compare)
+	for _, name := range slices.Compact(names) {
+		switch plan, planErr := ends.Target.PrepareWrite(ctx, sdk.PrepareRequest{Shape: sdk.Shape{Table: ends.Routes.Table(name)}}); {
+		case planErr != nil || !plan.Empty:
+		case r.Round != nil:
+			return sdk.Errorf(sdk.CodeConfig, "table %s was copied before, but the target's is empty; start again by giving one shard --init, and then run the others", name)
+		default:
 			r.Log.Info("table " + name.String() + " was copied before, but the target's is empty, so it starts again")
 			err = errors.Join(err, r.store.ForgetTable(ctx, name))
 		}

@@ -34,7 +34,7 @@ type record struct {
 
 func (r *record) ofTable() bool {
 	kind, _, _ := strings.Cut(r.Key, ".")
-	return kind == "table" || kind == "index" || kind == "constraint" || strings.HasSuffix(kind, "comment") || strings.HasPrefix(kind, "sequence")
+	return kind != "rbac" && kind != "udf" && kind != "udt"
 }
 
 // finding has the two sides next to each other.
@@ -71,7 +71,7 @@ func (f finding) size() int {
 }
 
 func (r *record) finding(kind string) finding {
-	f := finding{What: map[string]string{"miss": "missing", "diff": "different", "extra": "only in the target"}[kind], Subject: logging.OneLine(r.Key)}
+	f := finding{What: map[string]string{"miss": "missing", "diff": "different", "extra": "only in the target"}[kind], Subject: visible(r.Key)}
 	if r.Key != "" {
 		if r.SourceSQL == "" {
 			f.What = "only in the target"
@@ -88,10 +88,10 @@ func (r *record) finding(kind string) finding {
 		}
 		id = append(id, name+"="+value)
 	}
-	f.Subject = logging.OneLine(logging.CutAt(strings.Join(id, ", "), 2*longest))
+	f.Subject = visible(logging.CutAt(strings.Join(id, ", "), 2*longest))
 	for _, name := range slices.Sorted(maps.Keys(r.Diff)) {
 		d := r.Diff[name]
-		f.Pairs = append(f.Pairs, pair{logging.OneLine(name), value(d.Source, d.Target), value(d.Target, d.Source)})
+		f.Pairs = append(f.Pairs, pair{visible(name), value(d.Source, d.Target), value(d.Target, d.Source)})
 	}
 	if len(f.Pairs) == 0 || r.SourceRow != nil {
 		f.Pairs = append(f.Pairs, pair{"", wholeRow(r.SourceRow, kind == "miss" || r.Diff != nil), wholeRow(r.TargetRow, kind != "miss")})
@@ -133,7 +133,7 @@ func value(text, other *string) side {
 	}
 	// A backslash is doubled, or a text with \n in it would look like one with a line break.
 	show := func(text string) string {
-		return logging.OneLine(strings.ReplaceAll(logging.CutAt(text, 4*longest), `\`, `\\`))
+		return visible(strings.ReplaceAll(logging.CutAt(text, 4*longest), `\`, `\\`))
 	}
 	return side{Spans: []span{{Text: show(before)}, {show(string(own[from:to])), true}, {Text: show(logging.CutAt(string(own[to:]), longest))}}}
 }
@@ -186,7 +186,7 @@ func definition(lines, other []string) side {
 	}
 	var s side
 	for _, line := range lines[:min(len(lines), mostLines)] {
-		s.Spans = append(s.Spans, span{logging.OneLine(logging.CutAt(strings.ReplaceAll(line, "\t", "  "), longestLine)) + "\n", other != nil && !theirs[bare(line)]})
+		s.Spans = append(s.Spans, span{visible(logging.CutAt(strings.ReplaceAll(line, "\t", "  "), longestLine)) + "\n", other != nil && !theirs[bare(line)]})
 	}
 	if len(lines) > mostLines {
 		s.Spans = append(s.Spans, span{Text: "..."})

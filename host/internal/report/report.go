@@ -11,8 +11,6 @@ import (
 	"slices"
 	"sort"
 	"strings"
-
-	"github.com/caisson-dts/caisson/host/internal/logging"
 )
 
 const (
@@ -94,7 +92,7 @@ func (p *Page) AddFinding(kind, line string) bool {
 		return true // it stays counted among those that only the logs have
 	}
 	t := cmp.Or(p.byName[[2]string{rec.Schema, rec.Table}], &p.others)
-	// An object such as a trigger names its table, and is not counted with it.
+	// An object such as a grant names its table, and is not counted with it.
 	if counted := map[string]int64{"miss": t.Missing, "diff": t.Different, "extra": t.Extra}[kind]; rec.Key != "" && (!rec.ofTable() || t.taken[kind] >= counted) {
 		t = &p.others
 	}
@@ -158,7 +156,7 @@ func (p *Page) Write(out io.Writer) error {
 	all := append(p.tables, &p.others)
 	slices.SortStableFunc(all, func(a, b *Table) int { return cmp.Compare(b.Found(), a.Found()) })
 	for _, t := range all {
-		s := section{Table: t, Title: logging.OneLine(t.Schema + "." + t.Name), Unseen: t.Found() - int64(len(t.findings)), Open: len(view.Sections) < mostOpen}
+		s := section{Table: t, Title: visible(t.Schema + "." + t.Name), Unseen: t.Found() - int64(len(t.findings)), Open: len(view.Sections) < mostOpen}
 		for some := range slices.Chunk(t.findings, pageLen) {
 			s.Pages = append(s.Pages, page{len(s.Pages)*pageLen + 1, len(s.Pages)*pageLen + len(some), some})
 		}
@@ -171,7 +169,7 @@ func (p *Page) Write(out io.Writer) error {
 			view.Equal = append(view.Equal, s)
 		}
 	}
-	t, err := template.New("").Funcs(template.FuncMap{"plain": logging.OneLine}).Parse(layout)
+	t, err := template.New("").Funcs(template.FuncMap{"plain": visible, "pieces": pieces}).Parse(layout)
 	if err != nil {
 		return err
 	}

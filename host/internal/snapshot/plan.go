@@ -131,8 +131,12 @@ func (c *copier) chooseReplacing(t *table) {
 	if !t.present {
 		return
 	}
-	if !t.target.Empty && t.target.Keyless && c.earlier[t.Table] == nil {
+	switch {
+	case t.target.Empty || c.earlier[t.Table] != nil:
+	case t.target.Keyless:
 		c.Log.Warn("the target's " + t.routed.Table.String() + " has rows and no key, so nothing can be replaced: the copy adds to them")
+	case len(t.Shape.Key) == 0 || slices.ContainsFunc(t.Shape.Key, func(at int) bool { return !t.Shape.Columns[at].NotNull }):
+		c.Log.Warn("the target's " + t.routed.Table.String() + " has rows, and a row with NULL in its key replaces none: the copy adds any such row again")
 	}
 	c.wasEmpty[t.routed.Table] = t.target.Empty
 	// In an empty table a clash is between two rows of the copy, and replacing would lose one. That

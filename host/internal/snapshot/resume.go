@@ -70,8 +70,10 @@ func (c *copier) resume(ctx context.Context, t *table) error {
 		}
 		t.options.Replace = c.chains != nil && t.options.Replace
 		return c.Store.ForgetTable(ctx, t.Table)
+	case t.target.Empty && c.chains == nil: // whatever chunks it had finished are gone
+		return c.Store.ForgetTable(ctx, t.Table)
 	case (whole || old.Whole) && !t.target.Empty, old.Whole && c.chains != nil:
-		return sdk.Errorf(sdk.CodeConflict, "the copy of %s was cut short, and with no key its rows cannot be told from others in the target; delete them there, and run with --init", t.Table)
+		return sdk.Errorf(sdk.CodeConflict, "the copy of %s was cut short, and with no key its rows cannot be told from others in the target; empty that table and every other with no key, since --init copies them all again, and run with --init", t.Table)
 	case !whole:
 		if len(old.Chunks) > 0 {
 			t.Chunks, t.EstimatedRows = old.Chunks, t.EstimatedRows*int64(min(len(old.Chunks), len(t.Chunks)))/int64(len(t.Chunks))

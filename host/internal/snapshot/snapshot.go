@@ -144,7 +144,7 @@ func (c *copier) report(took time.Duration) {
 		text = "copied " + text
 	}
 	if replaced := c.replaced.Load(); replaced > 0 && len(c.earlier) == 0 {
-		c.Log.Warn(logging.Count(replaced, "row") + " of the target had the key of a new row, and were replaced; [sinker] replace = false makes that an error")
+		c.Log.Warn("the copy replaced " + logging.Count(replaced, "row") + " that the target had under the same key; [sinker] replace = false makes that an error")
 	}
 	c.Log.Info(text)
 }

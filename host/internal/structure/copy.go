@@ -85,7 +85,7 @@ func Copy(ctx context.Context, s *session.Session, beside *session.Ends, part Pa
 			continue
 		}
 		s.Log.Debug("running " + step.SQL)
-		if err := c.ends.Target.ApplyDDL(ctx, step.SQL); err != nil {
+		if err := c.ends.Target.ApplyDDL(ctx, step.SQL); err != nil && !c.cameMeanwhile(ctx, step, err) {
 			err = fmt.Errorf("create %s: %w", step.of.key, err)
 			if !s.Task.Write.IgnoreConflicts || ctx.Err() != nil || sdk.AsError(err).Code == sdk.CodeConnection {
 				return created, err
@@ -100,6 +100,16 @@ func Copy(ctx context.Context, s *session.Session, beside *session.Ends, part Pa
 	there := len(slices.DeleteFunc(result.with(sdk.Same), func(e *entry) bool { return e.Want == nil || e.Have == nil }))
 	s.Log.Info(fmt.Sprintf("created %s; %d already there, %d left different, %d failed", logging.Count(len(made)-len(failed), "object"), there, conflicts, len(failed)))
 	return created, nil
+}
+
+// cameMeanwhile reports whether an object that could not be created is there now, as wanted. A server
+// goes on building an index for a run that was killed, and the next run's statement waits for that.
+func (c *comparer) cameMeanwhile(ctx context.Context, step statement, failure error) bool {
+	if step.Phase < sdk.PhaseIndex || c.Task.Write.IgnoreConflicts || sdk.AsError(failure).Code == sdk.CodeConnection {
+		return false
+	}
+	now, err := c.compare(ctx)
+	return err == nil && slices.ContainsFunc(now.with(sdk.Same), func(e *entry) bool { return e.id == step.of.id && e.Have != nil })
 }
 
 // conflicts counts the objects that the target has with another definition, or refuses them.

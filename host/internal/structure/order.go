@@ -2,6 +2,7 @@ package structure
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ type statement struct {
 	sdk.Step
 	of    *entry
 	depth int
+	// turn is the object's key, with any rank before its name.
+	turn string
 	// why is the reason for a person to read it first, or "".
 	why string
 }
@@ -65,7 +68,7 @@ func order(entries []*entry) []statement {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b statement) int {
-		return cmp.Or(cmp.Compare(a.Phase, b.Phase), cmp.Compare(a.depth, b.depth), cmp.Compare(a.of.key, b.of.key))
+		return cmp.Or(cmp.Compare(a.Phase, b.Phase), cmp.Compare(a.depth, b.depth), cmp.Compare(a.turn, b.turn))
 	})
 	return all
 }
@@ -76,7 +79,10 @@ func (n *node) place(had map[sdk.ObjectID]*node) []statement {
 	slices.SortStableFunc(steps, func(a, b sdk.Step) int { return cmp.Compare(a.Phase, b.Phase) })
 	placed := make([]statement, len(steps))
 	for i, step := range steps {
-		s := statement{Step: step, of: n.entry, depth: n.depth, why: step.Hazard}
+		s := statement{Step: step, of: n.entry, depth: n.depth, turn: n.key, why: step.Hazard}
+		if n.Want != nil && n.Want.Rank > 0 {
+			s.turn = fmt.Sprintf("%s%09d", strings.TrimSuffix(n.key, n.origin.Name), n.Want.Rank)
+		}
 		switch {
 		case s.why != "":
 		case strings.ContainsAny(step.SQL, "\r\n") || step.Script != "":

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // maxWarnings keeps a file that is no task file from flooding the terminal.
@@ -61,6 +62,8 @@ func (d *document) lenient(e *Error) error {
 	return nil
 }
 
+var pathKey = regexp.MustCompile(`_(dir|file|path)$`)
+
 // set checks a value and stores it in its plain spelling.
 func (d *document) set(k key, v value) error {
 	if strings.Join(v.texts, "") == "" {
@@ -80,6 +83,9 @@ func (d *document) set(k key, v value) error {
 	}
 	if k.id() == "[parallelizer] parallel_type" && strings.EqualFold(v.texts[0], "rdb_check") {
 		return d.errorf(v.line, k.id(), "rdb_check is a legacy word; use rdb_merge")
+	}
+	if pathKey.MatchString(k.name) && strings.ContainsFunc(v.texts[0], unicode.IsControl) {
+		return d.errorf(v.line, k.id(), `has a control character, as \n or \t in double quotes is; write a path with backslashes in single quotes`)
 	}
 	spelling, want := k.normalize(v.texts[0])
 	if want != "" {

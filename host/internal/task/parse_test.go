@@ -60,6 +60,7 @@ func TestFaults(t *testing.T) {
 		{"toml", "do_tb=['a.t']", "f.toml:10: [filter] do_tb: unknown key; did you mean do_tbs?"},
 		{"toml", "[routr]", "f.toml:10: [routr]: unknown section; the nearest known one is [router]"},
 		{"toml", "do_tbs =\u00a0['a.t']", "f.toml:10: [filter] do_tbs: not valid TOML: the line has a no-break"},
+		{"toml", "[runtime]\nlog_dir=\".\\new\"", "f.toml:11: [runtime] log_dir: has a control character"},
 		{"toml", "do_tbs=[1]", "f.toml:10: [filter] do_tbs: element 1"},
 		{"toml", "do_events=['insrt']", "f.toml:10: [filter] do_events: unknown word"},
 		{"toml", "do_tbs='${NOPE}'", "f.toml:10: [filter] do_tbs: the environment variable NOPE"},
