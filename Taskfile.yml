@@ -55,12 +55,13 @@ tasks:
       - task: build
       - bin/caisson demo
 
+  # The tests often wait for servers, so a third package runs beside two. Vetting is left to lint.
   test:
     desc: Run every test, installing the database servers that are missing
     env: {CAISSON_TEST_INSTALL: "1"}
     cmds:
       - task: build
-      - go test -count=1 -timeout 18m {{.CLI_ARGS | default "./..."}}
+      - go test -count=1 -p 3 -vet=off -timeout 18m {{.CLI_ARGS | default "./..."}}
 
   soak:
     desc: Kill migrations 500 times under concurrent writers, then test the limits at full size

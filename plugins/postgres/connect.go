@@ -6,11 +6,13 @@ import (
 	"io"
 	"maps"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -61,7 +63,14 @@ func connect(ctx context.Context, cfg sdk.Config, replication bool) (*connector,
 	config.Host, config.Port, config.User, config.Password, config.Database = e.Host, uint16(e.Port), e.User, e.Password, e.Database
 	config.RuntimeParams = params
 	config.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil }
-	config.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, cfg.Host, e) }
+	var conn net.Conn
+	config.DialFunc = func(ctx context.Context, _, _ string) (_ net.Conn, err error) {
+		if conn, err = dial(ctx, cfg.Host, e); err != nil {
+			return nil, err
+		}
+		return writeOnly{conn}, nil
+	}
+	config.BuildFrontend = func(io.Reader, io.Writer) *pgproto3.Frontend { return pgproto3.NewFrontend(conn, conn) }
 	login, err := pgconn.ConnectConfig(context.WithoutCancel(ctx), config)
 	if err != nil {
 		return nil, loginError(err)
@@ -70,12 +79,18 @@ func connect(ctx context.Context, cfg sdk.Config, replication bool) (*connector,
 	if err != nil {
 		return nil, err
 	}
-	c := &connector{wire: newWire(raw.Conn, cfg.MaxRowBytes), cfg: cfg, host: cfg.Host, encoding: raw.ParameterStatuses["server_encoding"]}
+	c := &connector{wire: newWire(conn, cfg.MaxRowBytes), cfg: cfg, host: cfg.Host, encoding: raw.ParameterStatuses["server_encoding"]}
 	if err := c.configure(params); err != nil {
 		return nil, errors.Join(err, c.conn.Close())
 	}
 	return c, nil
 }
+
+// writeOnly is the connection as pgconn's background reader sees it. That starts when a write takes
+// 15 ms, and could outlast the login and take the answer to our first query. A timeout stops it.
+type writeOnly struct{ net.Conn }
+
+func (writeOnly) Read([]byte) (int, error) { return 0, os.ErrDeadlineExceeded }
 
 func startupParams(e *sdk.Endpoint, host sdk.Host) (map[string]string, error) {
 	params := map[string]string{"client_encoding": "UTF8", "application_name": e.AppName}

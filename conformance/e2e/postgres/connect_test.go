@@ -1,14 +1,19 @@
 package postgres_test
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/caisson-dts/caisson/conformance/internal/harness"
 	"github.com/caisson-dts/caisson/conformance/internal/rig"
 	"github.com/caisson-dts/caisson/conformance/internal/servers"
+	"github.com/caisson-dts/caisson/plugins/postgres"
+	"github.com/caisson-dts/caisson/sdk"
+	"github.com/caisson-dts/caisson/sdk/sdktest"
 )
 
 const pgOneRow = "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)"
@@ -132,4 +137,31 @@ func TestPostgresRefusesBadTasks(t *testing.T) {
 
 	harness.Run(t, between(itself, `filter.do_tbs = "public.t"`, `router.db_map = "public:other"`)).Want(0)
 	rig.WantEqual(t, "rows within one database", "1", p.From.Value(t, "SELECT count(*) FROM other.t"))
+}
+
+// stalling returns late from each write, as on a busy machine.
+type stalling struct{ net.Conn }
+
+func (c stalling) Write(p []byte) (int, error) {
+	defer time.Sleep(40 * time.Millisecond)
+	return c.Conn.Write(p)
+}
+
+func TestPostgresLoginLeavesNoReaderBehind(t *testing.T) {
+	t.Parallel()
+	s := servers.Source(t, servers.Postgres)
+	in, err := sdktest.Open(postgres.Plugin(), sdktest.Config{
+		Endpoint: &sdk.Endpoint{Host: s.Host, Port: s.Port, User: s.User, Password: s.Password, Database: "postgres", TLS: sdk.TLSOff},
+		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			if err == nil {
+				err = conn.SetDeadline(time.Now().Add(15 * time.Second))
+			}
+			return stalling{conn}, err
+		},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = in.Close()
 }

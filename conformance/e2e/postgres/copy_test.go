@@ -136,7 +136,7 @@ func TestPostgresReplaces(t *testing.T) {
 	}
 	rig.WantEqual(t, "rows after the refusals", before, rig.PGContents(t, p.To))
 	want := map[string][]string{"public.t": {"(1,a,new)", "(2,b,new)", "(8,c,own)"}, "public.late": {"(1,new)"}, "public.child": {"(1,1)"}}
-	harness.Run(t, p.Task.CopyRows()).Want(0, "3 rows of the target")
+	harness.Run(t, p.Task.CopyRows()).Want(0, "replaced 3 rows")
 	rig.WantEqual(t, "rows", want, rig.PGContents(t, p.To))
 
 	p.To.Exec(t, "UPDATE t SET v = 'old' WHERE id = 1")
