@@ -137,7 +137,7 @@ func TestLua(t *testing.T) {
 	}
 }
 
+// It runs alone: a collection waits for a guest's long call, and stops every other test meanwhile.
 func TestMask(t *testing.T) {
-	t.Parallel()
 	certify(t, conformance.Subject{Path: harness.Module(t, "mask"), Settings: settings("key", `"a key of enough length"`, "pseudonymize", `["id", "label", "words", "short", "int*", "uint64"]`)})
 }

@@ -23,7 +23,7 @@ const dumpSettings = "SET @master_binlog_checksum = 'NONE', @source_binlog_check
 type dump struct {
 	*binlog.Reader
 	conn    *wire.Conn
-	control *session
+	control *connector
 }
 
 // openDump reads from a place between two transactions. With no replica id, it ends with the log.
@@ -36,7 +36,7 @@ func (c *connector) openDump(ctx context.Context, from binlog.Place, replica uin
 	if start.Offset > math.MaxUint32 { // more than the request can say
 		start.Offset = binlog.FirstOffset
 	}
-	d := &dump{Reader: binlog.NewReader(s.conn, start), conn: s.conn, control: c.session}
+	d := &dump{Reader: binlog.NewReader(s.conn, start), conn: s.conn, control: c}
 	if err = s.exec(dumpSettings); err == nil && s.identity() != c.identity() {
 		err = sdk.Errorf(sdk.CodeConnection, "two connections to the source reached different servers; give the address of one server")
 	}
@@ -77,10 +77,16 @@ func (d *dump) next() (*binlog.Event, error) {
 	return nil, sdk.Errorf(sdk.CodeData, "read the binlog: %v", err)
 }
 
-// scan visits events up to a place, or until visit reports that it is done.
-func (d *dump) scan(to binlog.Place, visit func(*binlog.Event) (done bool, err error)) (bool, error) {
-	for d.Open || d.At.Before(to) {
+// scan visits events up to a place, or until visit reports that it is done. A dump ends before what
+// is logged and not yet on disk, so under sync_binlog it may take several to reach the head.
+func (d *dump) scan(ctx context.Context, to binlog.Place, visit func(*binlog.Event) (done bool, err error)) (bool, error) {
+	for reopened := 0; d.Open || d.At.Before(to); {
 		event, err := d.next()
+		if errors.Is(err, io.EOF) && !d.Open && reopened < mostReopenings {
+			if reopened++; d.reopen(ctx) == nil {
+				continue
+			}
+		}
 		if err != nil {
 			return false, cutShort(err)
 		}
@@ -89,6 +95,21 @@ func (d *dump) scan(to binlog.Place, visit func(*binlog.Event) (done bool, err e
 		}
 	}
 	return false, nil
+}
+
+const mostReopenings = 100
+
+func (d *dump) reopen(ctx context.Context) error {
+	if err := d.control.exec("DO SLEEP(0.02)"); err != nil {
+		return err
+	}
+	again, err := d.control.openDump(ctx, d.At, 0)
+	if err == nil {
+		d.close()
+		again.Executed, again.Transaction, again.Skim = d.Executed, d.Transaction, d.Skim
+		*d = *again
+	}
+	return err
 }
 
 // cutShort is for a dump that had more to come.

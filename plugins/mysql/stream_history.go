@@ -248,7 +248,7 @@ func (h *history) lookAhead(ctx context.Context, from binlog.Place, needed bool)
 	anywhere := func(name string) []sdk.TableName { return []sdk.TableName{{Name: name}} }
 	began, count := time.Now(), 0
 	d.Skim = true
-	gaveUp, err := d.scan(head.place(), func(e *binlog.Event) (bool, error) {
+	gaveUp, err := d.scan(ctx, head.place(), func(e *binlog.Event) (bool, error) {
 		if count++; count%1024 == 0 && !needed && time.Since(began) > maxBusy {
 			return true, nil
 		}

@@ -94,7 +94,7 @@ func (c *connector) findStart(ctx context.Context, stream sdk.Stream, o streamOp
 	case o.start.Offset > binlog.FirstOffset:
 		err = sdk.Errorf(sdk.CodeConfig, "binlog_position needs binlog_filename")
 	default:
-		p, err = c.stamp(ctx, head.position)
+		p, err = f.now(ctx)
 		fromNow = true
 	}
 	p.Replica, p.Server = strconv.FormatUint(uint64(o.replica), 10), head.Server
@@ -159,7 +159,7 @@ func (f *startFinder) atPlace(ctx context.Context, at binlog.Place) (position, e
 	if !d.At.Before(at) { // within the file's own heading
 		return f.positionOf(d, d.At), nil
 	}
-	if _, err := d.scan(at, func(*binlog.Event) (bool, error) { return false, nil }); err != nil {
+	if _, err := d.scan(ctx, at, func(*binlog.Event) (bool, error) { return false, nil }); err != nil {
 		return position{}, err
 	}
 	if d.At.File == at.File && d.At != at {
@@ -193,8 +193,8 @@ func (f *startFinder) lastFile(ctx context.Context, early func(*dump) bool) (*du
 }
 
 // firstWanted finds the start of the first transaction that is wanted, or else the head.
-func (f *startFinder) firstWanted(d *dump, wanted func() bool) (position, error) {
-	found, err := d.scan(f.head.place(), func(e *binlog.Event) (bool, error) { return e.Kind == binlog.KindBegin && wanted(), nil })
+func (f *startFinder) firstWanted(ctx context.Context, d *dump, wanted func() bool) (position, error) {
+	found, err := d.scan(ctx, f.head.place(), func(e *binlog.Event) (bool, error) { return e.Kind == binlog.KindBegin && wanted(), nil })
 	if found {
 		return f.positionOf(d, d.Transaction.Start), nil
 	}
@@ -212,7 +212,7 @@ func (f *startFinder) atTime(ctx context.Context, since int64) (position, error)
 	if int64(d.Created)*1e6 > since && !early(d) {
 		return position{}, logLost("the source's binlog begins at %s UTC, after start_time_utc", formatMicros(int64(d.Created)*1e6))
 	}
-	return f.firstWanted(d, func() bool { return d.Transaction.Micros >= since })
+	return f.firstWanted(ctx, d, func() bool { return d.Transaction.Micros >= since })
 }
 
 func (f *startFinder) afterGTIDs(ctx context.Context, text string) (position, error) {
@@ -239,7 +239,7 @@ func (f *startFinder) afterGTIDs(ctx context.Context, text string) (position, er
 	if !early(d) {
 		return position{}, logLost("the source has purged transactions that follow %s from its binlog", applied)
 	}
-	p, err := f.firstWanted(d, func() bool {
+	p, err := f.firstWanted(ctx, d, func() bool {
 		return f.mariaDB && d.Executed.Covers(applied) || !f.mariaDB && !applied.Has(d.Transaction.GTID)
 	})
 	if err == nil && f.mariaDB && p.GTIDs != applied.String() {

@@ -92,7 +92,7 @@ func (f *follower) findPrepared(ctx context.Context, xid string) (found binlog.P
 		if err != nil {
 			return found, err
 		}
-		_, err = d.scan(to, func(e *binlog.Event) (bool, error) {
+		_, err = d.scan(ctx, to, func(e *binlog.Event) (bool, error) {
 			if e.Kind == binlog.KindStatement && bytes.Equal(e.Query.Text, end) {
 				found = d.Transaction.Start
 			}

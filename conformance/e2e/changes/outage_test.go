@@ -72,6 +72,8 @@ func TestMySQLFollowsAPromotedReplica(t *testing.T) {
 	from := lastingDatabase(t, primary)
 	p := rig.EnginePair{From: from, To: servers.Target(t, servers.MySQL).NewDatabase(t), Schema: from.Name}
 	p.OpenBank(t)
+	// Some transaction is then always in the log and not yet among the executed GTIDs.
+	primary.Exec(t, "SET GLOBAL sync_binlog = 1, GLOBAL binlog_group_commit_sync_delay = 100000")
 	flags := []string{"--task-id", servers.UniqueName()}
 	dir, stop := harness.NewDir(t), p.BankBusiness(t, 0)
 	run := dir.Start(p.URLs("migrate", append(flags, "--follow")...)...)
