@@ -58,7 +58,7 @@ tasks:
   # The tests often wait for servers, so a third package runs beside two. Vetting is left to lint.
   test:
     desc: Run every test, installing the database servers that are missing
-    env: {CAISSON_TEST_INSTALL: "1"}
+    env: {CAISSON_TEST_INSTALL: "1", CAISSON_TEST_BUILT: "1"}
     cmds:
       - task: build
       - go test -count=1 -p 3 -vet=off -timeout 18m {{.CLI_ARGS | default "./..."}}

@@ -99,21 +99,22 @@ func TestPostgresReportsAndRepairsEachChange(t *testing.T) {
 		return server.NewDatabase(t, "TEMPLATE "+templates[server].Name)
 	}
 	untouched := clone(t, source)
+	dumps := []string{pgDump(t, untouched, "--no-owner"), pgRestored(t, untouched, target)}
 	for _, change := range pgChanges {
 		t.Run(change[1], func(t *testing.T) {
 			t.Parallel()
 			changed, other := clone(t, source), clone(t, target)
 			changed.Exec(t, "SET search_path = shop, public; "+change[1])
 			pgRepair(t, changed, other, change[0])
-			pgRepair(t, untouched, other, change[0])
+			pgRepair(t, untouched, other, change[0], dumps...)
 			rig.WantEqual(t, "rows", [][]string{{"a@b", "5.00", "1", "g"}}, other.Rows(t,
 				"SELECT email, total, (SELECT count(*) FROM shop.events), (SELECT label FROM shop.things) FROM shop.users, shop.orders"))
 		})
 	}
 }
 
-// pgRepair checks, repairs, and holds the result against pg_dump.
-func pgRepair(t *testing.T, from, to *servers.Database, key string) {
+// pgRepair checks, repairs, and holds the result against pg_dump. known are dumps of from, to spare making them.
+func pgRepair(t *testing.T, from, to *servers.Database, key string, known ...string) {
 	t.Helper()
 	task := harness.Between(from.URL(), to.URL(), `filter.do_dbs = "*"`, rig.PGNoRoles).CheckStructure()
 	check := rig.Quickly(t, task).Want(3)
@@ -129,7 +130,7 @@ func pgRepair(t *testing.T, from, to *servers.Database, key string) {
 	rig.Psql(t, to, check.Log("sql.log"))
 	rig.Psql(t, to, check.Log("review.sql"))
 	rig.Quickly(t, task).Want(0)
-	if want, got := pgDump(t, from, "--no-owner"), pgDump(t, to, "--no-owner"); want != got {
+	if got := pgDump(t, to, "--no-owner"); !slices.Contains(known, got) && pgDump(t, from, "--no-owner") != got {
 		// Some casts print differently once they have been printed and parsed.
 		rig.WantSameText(t, "dumps", pgRestored(t, from, to.Server), pgRestored(t, to, to.Server))
 	}

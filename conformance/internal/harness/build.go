@@ -24,6 +24,9 @@ func Root() string {
 // Build makes what `task build` makes, once in a process, and returns the binary's path.
 var Build = sync.OnceValues(func() (string, error) {
 	binary := filepath.Join(Root(), "bin", "caisson")
+	if os.Getenv("CAISSON_TEST_BUILT") != "" { // `task test` has just built it
+		return binary, nil
+	}
 	if err := os.MkdirAll(filepath.Dir(binary), 0o750); err != nil {
 		return "", err
 	}

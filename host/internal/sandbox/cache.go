@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // cacheEntries bounds the cache, as each build of a Go plugin compiles to tens of megabytes.
@@ -80,6 +82,10 @@ func (e cacheEntry) store(ctx context.Context, wasm []byte) *Module {
 	if e.dir == "" || e.opts.ReadOnlyCache || os.MkdirAll(root, 0o700) != nil {
 		return nil
 	}
+	defer e.awaitTurn(ctx)()
+	if m := e.load(ctx); m != nil {
+		return m
+	}
 	work, err := os.MkdirTemp(root, "new-")
 	if err != nil {
 		return nil
@@ -108,6 +114,21 @@ func (e cacheEntry) store(ctx context.Context, wasm []byte) *Module {
 	_ = os.Rename(entry, e.dir) // load tells
 	pruneCache(root)
 	return e.load(ctx)
+}
+
+// awaitTurn lets one of the processes that start together, as shards do, compile for all. It only
+// saves work, so it gives up rather than fail.
+func (e cacheEntry) awaitTurn(ctx context.Context) (done func()) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	lock := flock.New(e.dir + ".lock")
+	if locked, _ := lock.TryLockContext(ctx, 50*time.Millisecond); !locked {
+		return func() {}
+	}
+	return func() {
+		_ = os.Remove(lock.Path())
+		_ = lock.Close()
+	}
 }
 
 // pruneCache drops the entries that were used longest ago.
