@@ -139,5 +139,5 @@ func TestLua(t *testing.T) {
 
 // It runs alone: a collection waits for a guest's long call, and stops every other test meanwhile.
 func TestMask(t *testing.T) {
-	certify(t, conformance.Subject{Path: harness.Module(t, "mask"), Settings: settings("key", `"a key of enough length"`, "pseudonymize", `["id", "label", "words", "short", "int*", "uint64"]`)})
+	certify(t, conformance.Subject{Path: harness.Module(t, "mask"), Settings: settings("key", `"a key of enough length"`, "pseudonymize", `["words", "short", "int*", "uint64"]`, "redact", `["label"]`)})
 }

@@ -24,7 +24,7 @@ func (c *connector) configure() error {
 		}
 	}
 	// The locking mode comes before the first read: only then does a WAL need no shared memory.
-	if err := c.exec("PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=FULL; PRAGMA foreign_keys=OFF; PRAGMA cache_size=-16384; SELECT count(*) FROM sqlite_schema"); err != nil {
+	if err := c.exec("PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=FULL; PRAGMA foreign_keys=OFF; PRAGMA cache_size=-8192; SELECT count(*) FROM sqlite_schema"); err != nil {
 		return err
 	}
 	rows, err := c.query("PRAGMA encoding")

@@ -53,7 +53,7 @@ func TestMigrateFollowsAndCutsOver(t *testing.T) {
 
 // TestKillsLoseNothing is what `task soak` runs with many seeds. Each kills the worker five times.
 func TestKillsLoseNothing(t *testing.T) {
-	for seed := range rig.Seeds(2) {
+	for seed := range rig.Seeds(1) {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			eachSource(t, func(t *testing.T, p rig.EnginePair) {
 				random := rand.New(rand.NewPCG(uint64(seed), 9))

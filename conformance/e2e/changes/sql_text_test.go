@@ -46,7 +46,7 @@ func TestSQLTextRedoesAndUndoes(t *testing.T) {
 		slices.Reverse(lines)
 		p.Client(t, strings.Join(lines, ""))
 		rig.WantEqual(t, "the rows after the undo", before, p.To.Rows(t, all))
-		if interrupt(nowhere).Want(0, "6 changes").Has("logs/sql.log") {
+		if nowhere.Await("6 changes applied"); interrupt(nowhere).Want(0).Has("logs/sql.log") {
 			t.Error("the dummy sink wrote statements")
 		}
 	})

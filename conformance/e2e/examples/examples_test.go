@@ -19,7 +19,7 @@ func example(path string) string { return filepath.Join(harness.Root(), "plugins
 // rustModule builds NAME.rs of a folder. Unoptimized, that takes a fifth of the time, and checks for overflow.
 func rustModule(t *testing.T, dir, name string) string {
 	t.Helper()
-	module, err := harness.BuildRust(servers.Rustc(t), filepath.Join(dir, name+".rs"), "-C opt-level=0 -C lto=off")
+	module, err := harness.BuildRust(servers.Rustc(t), filepath.Join(dir, name+".rs"), "-C opt-level=1 -C lto=off")
 	if err != nil {
 		t.Fatal(err)
 	}

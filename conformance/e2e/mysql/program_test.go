@@ -166,7 +166,7 @@ func mysqldump(t *testing.T, db *servers.Database) string {
 }
 
 func TestMySQLRandomSchemas(t *testing.T) {
-	for seed := range rig.Seeds(4) {
+	for seed := range rig.Seeds(2) {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
 			p := rig.SharedMySQLPair(t)

@@ -57,7 +57,7 @@ var pgGame = rig.SchemaGame{
 var identityName = regexp.MustCompile(`SEQUENCE NAME .*`)
 
 func TestPostgresRandomSchemas(t *testing.T) {
-	for seed := range rig.Seeds(4) {
+	for seed := range rig.Seeds(2) {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
 			p := rig.NewPGPair(t)

@@ -100,13 +100,21 @@ func TestPostgresReportsAndRepairsEachChange(t *testing.T) {
 	}
 	untouched := clone(t, source)
 	dumps := []string{pgDump(t, untouched, "--no-owner"), pgRestored(t, untouched, target)}
-	for _, change := range pgChanges {
+	for i, change := range pgChanges {
 		t.Run(change[1], func(t *testing.T) {
 			t.Parallel()
-			changed, other := clone(t, source), clone(t, target)
-			changed.Exec(t, "SET search_path = shop, public; "+change[1])
-			pgRepair(t, changed, other, change[0])
-			pgRepair(t, untouched, other, change[0], dumps...)
+			// A soak makes and undoes each change. Otherwise they take turns, to save time.
+			other, alter := clone(t, target), "SET search_path = shop, public; "+change[1]
+			if rig.Soaking || i%2 == 0 {
+				changed := clone(t, source)
+				changed.Exec(t, alter)
+				pgRepair(t, changed, other, change[0])
+			} else {
+				other.Exec(t, alter)
+			}
+			if rig.Soaking || i%2 == 1 {
+				pgRepair(t, untouched, other, change[0], dumps...)
+			}
 			rig.WantEqual(t, "rows", [][]string{{"a@b", "5.00", "1", "g"}}, other.Rows(t,
 				"SELECT email, total, (SELECT count(*) FROM shop.events), (SELECT label FROM shop.things) FROM shop.users, shop.orders"))
 		})

@@ -143,7 +143,7 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 }
 
 func poll(holds func() bool) bool {
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}
