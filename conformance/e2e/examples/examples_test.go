@@ -16,10 +16,10 @@ func TestMain(m *testing.M) { os.Exit(servers.Main(m)) }
 
 func example(path string) string { return filepath.Join(harness.Root(), "plugins", "examples", path) }
 
-// rustModule builds NAME.rs of a folder. Unoptimized, that takes a fifth of the time, and checks for overflow.
+// rustModule builds NAME.rs of a folder. Barely optimized, it compiles quickly and runs fast enough.
 func rustModule(t *testing.T, dir, name string) string {
 	t.Helper()
-	module, err := harness.BuildRust(servers.Rustc(t), filepath.Join(dir, name+".rs"), "-C opt-level=1 -C lto=off")
+	module, err := harness.BuildRust(servers.Rustc(t), filepath.Join(dir, name+".rs"), "-C opt-level=1 -C overflow-checks=on -C lto=off")
 	if err != nil {
 		t.Fatal(err)
 	}
