@@ -1,4 +1,4 @@
-# From the root of the repository: docker build -f deploy/Dockerfile -t caisson .
+# From the root of the repository: docker build -f docs/kubernetes/Dockerfile -t caisson .
 FROM golang:1.26 AS build
 WORKDIR /src
 COPY . .
