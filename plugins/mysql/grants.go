@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -85,10 +84,15 @@ func (s *session) needsGrant(err error, privilege string) error {
 	if code := errorCode(err); code != sdk.CodePermission && code != sdk.CodeAuth {
 		return err
 	}
+	return sdk.Errorf(sdk.CodePermission, "%v; run on the source: GRANT %s TO %s", err, privilege, s.account())
+}
+
+// account names the session's for a GRANT.
+func (s *session) account() string {
 	row, _ := s.queryRow("SELECT CURRENT_USER()") // failing that, the advice lacks only the name
-	account := row.text(0)
-	if at := strings.LastIndexByte(account, '@'); at >= 0 {
-		account = quoteText(account[:at]) + "@" + quoteText(account[at+1:])
+	at := strings.LastIndexByte(row.text(0), '@')
+	if at < 0 {
+		return "the account"
 	}
-	return sdk.Errorf(sdk.CodePermission, "%v; run on the source: GRANT %s TO %s", err, privilege, cmp.Or(account, "the account"))
+	return quoteName(row.text(0)[:at]) + "@" + quoteName(row.text(0)[at+1:])
 }

@@ -60,9 +60,7 @@ type connector struct {
 	inSnapshot bool
 	// locker holds the tables still from BeginSnapshot to SealSnapshot.
 	locker *session
-	// cascading is read once, by the first plan.
-	cascading []cascadingLink
-	// foreign is read once, by the first plan that asks.
+	// foreign is read once, by the first plan or stream.
 	foreign  []foreignColumn
 	follower *follower
 	writer   *writer

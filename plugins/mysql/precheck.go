@@ -40,11 +40,8 @@ func (c *connector) Precheck(_ context.Context, req sdk.PrecheckRequest) ([]sdk.
 }
 
 func (s *session) checkVersion(f *finding.Finding) {
-	var major, minor int
-	version := s.variables["version"]
-	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // what cannot be read stays 0, and fails
-	if s.mariaDB && major*100+minor < 1011 || !s.mariaDB && (major < 8 || major > 9) {
-		f.Fail("use MySQL 8.0 to 9.x, or MariaDB 10.11 or later", "the server's version, %s, is not supported", version)
+	if s.mariaDB && !s.since(10, 11) || !s.mariaDB && (!s.since(8) || s.since(10)) {
+		f.Fail("use MySQL 8.0 to 9.x, or MariaDB 10.11 or later", "the server's version, %s, is not supported", s.variables["version"])
 	}
 }
 
@@ -98,12 +95,7 @@ func (s *session) checkGrants(f *finding.Finding, req sdk.PrecheckRequest, table
 	if err != nil {
 		return err
 	}
-	current, err := s.queryRow("SELECT CURRENT_USER()")
-	if err != nil {
-		return err
-	}
-	at := max(strings.LastIndexByte(current.text(0), '@'), 0)
-	account := quoteName(current.text(0)[:at]) + "@" + quoteName(strings.TrimPrefix(current.text(0)[at:], "@"))
+	account := s.account()
 	lacks := func(privileges, on string) {
 		f.Fail(fmt.Sprintf("GRANT %s ON %s TO %s;", privileges, on, account), "the account lacks %s on %s", privileges, on)
 	}

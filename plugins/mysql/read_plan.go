@@ -66,13 +66,13 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 		}
 	}
 	name := c.foldTable(t.name)
-	if req.References {
-		if plan.References, err = c.references(name); err != nil {
-			return plan, err
+	keys, err := c.foreignKeys()
+	for _, key := range keys {
+		plan.Cascades = plan.Cascades || key.cascades() && (key.child == name || key.parent == name)
+		if req.References && key.child == name && !slices.Contains(plan.References, key.parent) {
+			plan.References = append(plan.References, key.parent)
 		}
 	}
-	links, err := c.cascadingLinks()
-	plan.Cascades = slices.ContainsFunc(links, func(l cascadingLink) bool { return l.child == name || l.parent == name })
 	return plan, err
 }
 
@@ -108,16 +108,4 @@ func (t *table) plan(skip []string) sdk.ReadPlan {
 	}
 	plan.Unique = append(plan.Unique, nullable...)
 	return plan
-}
-
-func (c *connector) references(child sdk.TableName) (parents []sdk.TableName, err error) {
-	if c.foreign == nil {
-		c.foreign, err = c.foreignColumns()
-	}
-	for _, key := range c.foreign {
-		if key.child == child && !slices.Contains(parents, key.parent) {
-			parents = append(parents, key.parent)
-		}
-	}
-	return parents, err
 }

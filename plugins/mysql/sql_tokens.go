@@ -61,18 +61,7 @@ func isWordByte(c byte) bool {
 	return c >= 0x80 || c == '_' || c == '$' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'
 }
 
-func quotedLen(sql string) int {
-	quote := sql[0]
-	for i := 1; i < len(sql); i++ {
-		switch {
-		case sql[i] == '\\' && quote == '\'', sql[i] == quote && i+1 < len(sql) && sql[i+1] == quote:
-			i++
-		case sql[i] == quote:
-			return i + 1
-		}
-	}
-	return len(sql)
-}
+func quotedLen(sql string) int { return closingQuote(sql, sql[0] == '\'') }
 
 // String puts the tokens on one line.
 func (ts tokens) String() string {

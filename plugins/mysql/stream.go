@@ -12,6 +12,9 @@ import (
 
 // PrepareStream makes nothing: the binlog is there already.
 func (c *connector) PrepareStream(ctx context.Context, stream sdk.Stream) (sdk.StreamStart, error) {
+	if stream.Options["install_ddl_trigger"] != "" {
+		return sdk.StreamStart{}, sdk.Errorf(sdk.CodeConfig, "the binlog has the DDL already, so there is no trigger to install; run the task as it is")
+	}
 	f, fromNow, err := c.newFollower(ctx, stream)
 	if err != nil {
 		return sdk.StreamStart{}, err

@@ -247,15 +247,6 @@ func (a *altering) take(clause tokens) bool {
 	return true
 }
 
-// typeAliases are the other spellings that are worth knowing, and the sizes that are implied.
-var (
-	typeAliases = map[string]string{
-		"integer": "int", "bool": "tinyint(1)", "boolean": "tinyint(1)", "numeric": "decimal", "dec": "decimal", "fixed": "decimal",
-		"real": "double", "serial": "bigint unsigned", "character": "char",
-	}
-	impliedSizes = map[string][]int{"decimal": {10, 0}, "char": {1}, "binary": {1}, "bit": {1}, "vector": {2048}}
-)
-
 // define reads a column's definition.
 func (a *altering) define(item tokens) (c placedColumn, ok bool) {
 	if at := item.from(2).find("PARTITION", "BY"); at >= 0 {
@@ -266,24 +257,9 @@ func (a *altering) define(item tokens) (c placedColumn, ok bool) {
 	} else if n > 2 && item[n-1].isOneOf("FIRST") {
 		item, c.where = item[:n-1], item[n-1:]
 	}
-	base, attributes, arguments := strings.ToLower(item.at(1).text), item.from(2).skip("PRECISION"), tokens(nil)
-	if attributes.startsWith("(") {
-		arguments, attributes = attributes.group()
-	}
+	t, arguments, attributes := declaredType(item.from(1))
 	has := func(words ...string) bool { return attributes.find(words...) >= 0 }
-	t := parseType(cmp.Or(typeAliases[base], base))
-	if arguments != nil {
-		t = parseType(t.base + "(" + arguments.String() + ")")
-	}
-	t.zerofill, t.compressed = has("ZEROFILL"), has("COMPRESSED")
-	t.unsigned = t.unsigned || t.zerofill || has("UNSIGNED")
-	if implied := impliedSizes[t.base]; len(t.sizes) < len(implied) {
-		t.sizes = append(t.sizes, implied[len(t.sizes):]...)
-	}
-	if t.size(0) == 0 && (t.base == "time" || t.base == "datetime" || t.base == "timestamp") {
-		t.sizes = nil
-	}
-	c.Name, c.Generated, c.NotNull = item.at(0).value(), has("AS"), has("NOT", "NULL") || base == "serial"
+	c.Name, c.Generated, c.NotNull = item.at(0).value(), has("AS"), has("NOT", "NULL") || item.at(1).isOneOf("SERIAL")
 	if t.base == "json" && a.mariaDB {
 		t.base, c.Charset = "longtext", "utf8mb4"
 	} else if t.logical().Type == sdk.TypeText {

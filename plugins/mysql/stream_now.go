@@ -47,18 +47,18 @@ var ownedGTID = regexp.MustCompile(`\d+#\d+`)
 // One that takes long is a replica's, and is not in the log yet.
 func (s *session) awaitCommits() (string, error) {
 	const patience = 10 * time.Second
-	var open []string
-	for start, first := time.Now(), true; first || len(open) > 0 && time.Since(start) < patience; first = false {
+	owned := func() ([]string, error) {
 		row, err := s.queryRow("SELECT SLEEP(0.005), @@global.gtid_owned")
-		if err != nil {
-			return "", err
-		}
-		owned := ownedGTID.FindAllString(row.text(1), -1)
-		if first {
-			open = owned
-		} else {
-			open = slices.DeleteFunc(open, func(id string) bool { return !slices.Contains(owned, id) })
-		}
+		return ownedGTID.FindAllString(row.text(1), -1), err
+	}
+	open, err := owned()
+	for start := time.Now(); err == nil && len(open) > 0 && time.Since(start) < patience; {
+		var still []string
+		still, err = owned()
+		open = slices.DeleteFunc(open, func(id string) bool { return !slices.Contains(still, id) })
+	}
+	if err != nil {
+		return "", err
 	}
 	row, err := s.queryRow("SELECT @@global.gtid_executed")
 	return row.text(0), err

@@ -144,7 +144,6 @@ const (
 	ddlDropTable      = "drop_table"
 	ddlRenameTable    = "rename_table"
 	ddlTruncateTable  = "truncate_table"
-	ddlCreateIndex    = "create_index"
 	ddlDropIndex      = "drop_index"
 	ddlCreateDatabase = "create_database"
 	ddlAlterDatabase  = "alter_database"

@@ -57,23 +57,11 @@ func (tr *translator) chooseTypes(t *sdk.TableDesign) error {
 	return nil
 }
 
-// normalType reads a type as the catalog will print it.
+// normalType is not ok unless the text is a type and nothing more.
 func normalType(text string) (columnType, bool) {
-	word, rest := strings.ToLower(tokenize(text).at(0).text), tokenize(text).from(1).skip("precision")
-	word = cmp.Or(map[string]string{"bool": "tinyint(1)", "boolean": "tinyint(1)", "integer": "int", "numeric": "decimal", "real": "double"}[word], word)
-	typ := parseType(word + " " + rest.String())
-	switch {
-	case typ.base == "decimal" && len(typ.sizes) < 2:
-		typ.sizes = []int{cmp.Or(typ.size(0), 10), 0}
-	case len(typ.sizes) == 0 && (typ.base == "char" || typ.base == "binary" || typ.base == "bit"):
-		typ.sizes = []int{1}
-	case typ.size(0) == 0 && (strings.Contains(typ.base, "time")):
-		typ.sizes = nil
-	}
-	if _, after := rest.group(); rest.startsWith("(") {
-		rest = after
-	}
-	return typ, typ.logical().Type != sdk.TypeOther && len(rest.skip("unsigned").skip("zerofill")) == 0
+	words := tokenize(text)
+	typ, _, rest := declaredType(words)
+	return typ, typ.logical().Type != sdk.TypeOther && !words.startsWith("SERIAL") && len(rest.skip("unsigned").skip("zerofill")) == 0
 }
 
 // typeOf gives a column its type. room is zero unless it is in a key. docs/engines.md has the map.

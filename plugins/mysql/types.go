@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -46,6 +47,39 @@ func parseType(text string) columnType {
 		t.sizes = nil
 	}
 	return t
+}
+
+// typeAliases are the other spellings that are worth knowing, and the sizes that are implied.
+var (
+	typeAliases = map[string]string{
+		"integer": "int", "bool": "tinyint(1)", "boolean": "tinyint(1)", "numeric": "decimal", "dec": "decimal", "fixed": "decimal",
+		"real": "double", "serial": "bigint unsigned", "character": "char",
+	}
+	impliedSizes = map[string][]int{"decimal": {10, 0}, "char": {1}, "binary": {1}, "bit": {1}, "vector": {2048}}
+)
+
+// declaredType reads the type that a column's definition starts with, as the catalog will print it.
+func declaredType(words tokens) (t columnType, arguments, attributes tokens) {
+	word := strings.ToLower(words.at(0).text)
+	text := cmp.Or(typeAliases[word], word)
+	if attributes = words.from(1).skip("PRECISION"); attributes.startsWith("(") {
+		arguments, attributes = attributes.group()
+		text = parseType(text).base + "(" + arguments.String() + ")"
+	}
+	for _, flag := range []string{"unsigned", "zerofill", "compressed"} {
+		if attributes.find(flag) >= 0 {
+			text += " " + flag
+		}
+	}
+	t = parseType(text)
+	t.unsigned = t.unsigned || t.zerofill
+	if implied := impliedSizes[t.base]; len(t.sizes) < len(implied) {
+		t.sizes = append(t.sizes, implied[len(t.sizes):]...)
+	}
+	if t.size(0) == 0 && (t.base == "time" || t.base == "datetime" || t.base == "timestamp") {
+		t.sizes = nil
+	}
+	return t, arguments, attributes
 }
 
 func (t *columnType) hasLabels() bool { return t.base == "enum" || t.base == "set" }

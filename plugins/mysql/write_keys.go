@@ -40,6 +40,9 @@ func (s *session) foreignColumns() ([]foreignColumn, error) {
 	}
 	rows, err := s.query("SELECT TABLE_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME " +
 		"FROM information_schema.KEY_COLUMN_USAGE WHERE REFERENCED_TABLE_NAME IS NOT NULL")
+	if err != nil {
+		return nil, err
+	}
 	all := make([]foreignColumn, len(rows))
 	for i, r := range rows {
 		// MariaDB shows the rules to fewer accounts than the columns.
@@ -50,7 +53,7 @@ func (s *session) foreignColumns() ([]foreignColumn, error) {
 			referenced: r.text(5), onDelete: !shown || rule.number(3) == 1, onUpdate: !shown || rule.number(4) == 1,
 		}
 	}
-	return all, err
+	return all, nil
 }
 
 func (w *writer) tiesOf(t *target) (_ *ties, err error) {

@@ -153,7 +153,7 @@ func (k *catalogReader) addRoutine(r record) {
 	}
 	to := sdk.TableName{Schema: k.scope.Routes.Schema(r[1]), Name: r[2] + "(" + arguments + ")"}
 	o := k.add(address{"pg_proc", r[0]}, kind, sdk.GroupRoutine, from, to, "")
-	o.Hints["name"], o.Hints["identity"] = r[2], arguments
+	o.Hints["name"], o.Hints["signature"] = r[2], arguments
 	o.Claims = []string{"routine " + quoteTable(sdk.TableName{Schema: to.Schema, Name: r[2]})}
 	body, cost := r[8], "100"
 	switch r[7] {

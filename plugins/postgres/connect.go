@@ -79,7 +79,7 @@ func connect(ctx context.Context, cfg sdk.Config, replication bool) (*connector,
 	if err != nil {
 		return nil, err
 	}
-	c := &connector{wire: newWire(conn, cfg.MaxRowBytes), cfg: cfg, host: cfg.Host, encoding: raw.ParameterStatuses["server_encoding"]}
+	c := &connector{wire: newWire(conn, cfg.MaxRowBytes), cfg: cfg, encoding: raw.ParameterStatuses["server_encoding"]}
 	if err := c.configure(params); err != nil {
 		return nil, errors.Join(err, c.conn.Close())
 	}

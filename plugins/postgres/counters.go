@@ -23,7 +23,7 @@ type sequence struct {
 
 // sequences lists each sequence under its own name, and under each column that draws on it.
 func (c *connector) sequences() ([]sequence, error) {
-	results, err := c.queries(`SELECT n.nspname, c.relname, a.attname, s.seqrelid::regclass, s.seqincrement, p.allowed,
+	rows, err := c.ask(`SELECT n.nspname, c.relname, a.attname, s.seqrelid::regclass, s.seqincrement, p.allowed,
 			CASE WHEN p.allowed THEN pg_sequence_last_value(s.seqrelid) END
 		FROM pg_sequence s JOIN pg_class q ON q.oid = s.seqrelid AND q.relpersistence <> 't' JOIN (
 			SELECT seqrelid, seqrelid, 0 FROM pg_sequence
@@ -38,7 +38,7 @@ func (c *connector) sequences() ([]sequence, error) {
 		return nil, err
 	}
 	var all []sequence
-	for _, r := range results[0] {
+	for _, r := range rows {
 		all = append(all, sequence{
 			counterPlace: counterPlace{sdk.TableName{Schema: r[0], Name: r[1]}, r[2]}, name: r[3], step: r[4], readable: r.bool(5), last: r[6],
 		})
@@ -58,7 +58,7 @@ func (c *connector) ReadCounters(_ context.Context, relations []sdk.TableName) (
 			continue
 		}
 		if !s.readable {
-			c.host.Log(sdk.LevelWarn, "the account may not read the sequence "+s.name+", so the target's is only moved past the rows; GRANT SELECT on it")
+			c.cfg.Host.Log(sdk.LevelWarn, "the account may not read the sequence "+s.name+", so the target's is only moved past the rows; GRANT SELECT on it")
 		}
 		counters = append(counters, sdk.Counter{Table: s.table, Column: s.column, Last: s.last})
 	}

@@ -211,7 +211,7 @@ func subject(o *sdk.Object) string {
 		}
 		return "TYPE " + nameOf(o)
 	case kindFunction, kindProcedure:
-		return routineName(o) + "(" + o.Hints["identity"] + ")"
+		return routineName(o) + "(" + o.Hints["signature"] + ")"
 	default:
 		return relationWord(kind) + " " + nameOf(o)
 	}

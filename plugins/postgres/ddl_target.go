@@ -29,13 +29,13 @@ func (c *connector) noteTarget(pairs []sdk.Pair) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	results, err := c.queries(`SELECT c.relkind = 'm', n.nspname, c.relname, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+	rows, err := c.ask(`SELECT c.relkind = 'm', n.nspname, c.relname, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.relkind = 'm' AND c.relispopulated
 			OR c.relkind = 'S' AND EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'i')`)
 	if err != nil {
 		return err
 	}
-	for _, r := range results[0] {
+	for _, r := range rows {
 		kind, hint := kindSequence, hintIdentityName
 		if r.bool(0) {
 			kind, hint = kindMaterialized, hintFilled

@@ -27,11 +27,11 @@ func (c *connector) DescribeTables(ctx context.Context, scope sdk.Scope) (out sd
 		return out, err
 	}
 	d := &describer{connector: c, tables: map[sdk.TableName]*sdk.TableDesign{}, labels: map[string][]string{}, counting: map[string]bool{}}
-	results, err := c.queries(`SELECT enumtypid, enumlabel FROM pg_enum ORDER BY enumtypid, enumsortorder`)
+	rows, err := c.ask(`SELECT enumtypid, enumlabel FROM pg_enum ORDER BY enumtypid, enumsortorder`)
 	if err != nil {
 		return out, err
 	}
-	for _, r := range results[0] {
+	for _, r := range rows {
 		d.labels[r[0]] = append(d.labels[r[0]], r[1])
 	}
 	var names []sdk.TableName

@@ -57,7 +57,6 @@ func Plugin() sdk.Plugin {
 type connector struct {
 	*wire
 	cfg      sdk.Config
-	host     sdk.Host
 	follower *follower
 	// lastHead is the end of the log when it was last tended.
 	lastHead pglogrepl.LSN

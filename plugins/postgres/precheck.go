@@ -46,14 +46,6 @@ func (c *connector) Precheck(_ context.Context, req sdk.PrecheckRequest) ([]sdk.
 	return p.list.Findings(), nil
 }
 
-func (p *precheck) ask(sql string) (records, error) {
-	results, err := p.queries(sql)
-	if err != nil {
-		return nil, err
-	}
-	return results[0], nil
-}
-
 // tableOf returns the table that a record's first value numbers.
 func (p *precheck) tableOf(r record) *sdk.StreamTable { return &p.Stream.Tables[r.int(0)] }
 

@@ -47,7 +47,7 @@ func (c *connector) heaps(t *table) ([]heap, error) {
 }
 
 func (c *connector) heapsWhere(condition string) ([]heap, error) {
-	results, err := c.queries(`SELECT c.oid, n.nspname, c.relname, s.pages,
+	rows, err := c.ask(`SELECT c.oid, n.nspname, c.relname, s.pages,
 			(s.pages * CASE WHEN c.relpages > 0 AND c.reltuples > 0 THEN c.reltuples / c.relpages ELSE 50 END)::bigint,
 			pg_relation_size(c.oid) + coalesce(pg_relation_size(nullif(c.reltoastrelid, 0)), 0),
 			c.relkind = 'r' AND has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE') AND NOT row_security_active(c.oid)
@@ -58,7 +58,7 @@ func (c *connector) heapsWhere(condition string) ([]heap, error) {
 		return nil, err
 	}
 	var heaps []heap
-	for _, r := range results[0] {
+	for _, r := range rows {
 		heaps = append(heaps, heap{oid: r[0], name: sdk.TableName{Schema: r[1], Name: r[2]}, pages: r.int(3), rows: r.int(4), bytes: r.int(5), direct: r.bool(6)})
 	}
 	return heaps, nil

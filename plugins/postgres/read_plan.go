@@ -90,9 +90,9 @@ func (c *connector) references(t *table) (names []sdk.TableName, err error) {
 	if t.alone {
 		return nil, nil
 	}
-	results, err := c.queries(`SELECT DISTINCT n.nspname, c.relname FROM pg_constraint k JOIN pg_class c ON c.oid = k.confrelid
+	rows, err := c.ask(`SELECT DISTINCT n.nspname, c.relname FROM pg_constraint k JOIN pg_class c ON c.oid = k.confrelid
 		JOIN pg_namespace n ON n.oid = c.relnamespace WHERE k.conrelid = ` + t.oid)
-	for _, r := range slices.Concat(results...) {
+	for _, r := range rows {
 		names = append(names, sdk.TableName{Schema: r[0], Name: r[1]})
 	}
 	return names, err

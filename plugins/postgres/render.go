@@ -58,9 +58,9 @@ func (c *connector) dialectOf(shape *sdk.Shape) (*render.Dialect, error) {
 			return quoteName(column.Name) + " = " + value
 		}
 	}
-	results, err := c.queries(`SELECT c.relkind = 'r' AND c.relhassubclass, a.attname
+	rows, err := c.ask(`SELECT c.relkind = 'r' AND c.relhassubclass, a.attname
 		FROM pg_class c LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attidentity = 'a' WHERE c.oid = to_regclass(` + quoteText(name) + `)`)
-	for _, r := range slices.Concat(results...) {
+	for _, r := range rows {
 		d.Only, d.Overriding, d.Fixed = when(r.bool(0), "ONLY ")+name, when(r[1] != "", " OVERRIDING SYSTEM VALUE"), append(d.Fixed, r[1])
 	}
 	return d, err

@@ -55,7 +55,7 @@ func (c *connector) BeginSnapshot(ctx context.Context, req sdk.SnapshotRequest) 
 
 // lockStatement leaves out what LOCK would refuse: tables of which only some columns are granted.
 func (c *connector) lockStatement(tables []sdk.TableName) (string, error) {
-	results, err := c.queries(`SELECT n.nspname, c.relname, c.relkind = 'p' FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+	rows, err := c.ask(`SELECT n.nspname, c.relname, c.relkind = 'p' FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.relkind IN ('r', 'p') AND ` + userSchema + ` AND has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE')`)
 	if err != nil {
 		return "", err
@@ -65,7 +65,7 @@ func (c *connector) lockStatement(tables []sdk.TableName) (string, error) {
 		wanted[name] = true
 	}
 	var names []string
-	for _, r := range results[0] {
+	for _, r := range rows {
 		if t := (table{name: sdk.TableName{Schema: r[0], Name: r[1]}, partitioned: r.bool(2)}); wanted[t.name] {
 			names = append(names, t.only())
 		}

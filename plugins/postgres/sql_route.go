@@ -48,7 +48,7 @@ func (r *router) route(ts tokens) tokens {
 	inFrom, objects, renames := ts.relationPlaces(), map[int]bool{}, map[string]string{}
 	for i := range ts {
 		if text, ok := ts.string(i); ok && (ts.namesObject(i) || ts.at(i-1) == "(" && slices.Contains([]string{"nextval", "currval", "setval"}, ts.name(i-2))) {
-			ts[i].text = "'" + strings.ReplaceAll(r.route(tokenize(text)).String(), "'", "''") + "'"
+			ts[i].text = plainLiteral(r.route(tokenize(text)).String())
 		}
 		if !ts.isPair(i) || bare[ts.name(i)] && !inFrom[i] && !ts.mustBeObject(i) && !ts.followsKeyword(i) {
 			continue

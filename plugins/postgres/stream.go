@@ -62,6 +62,8 @@ func (c *connector) systemID(ctx context.Context) (string, error) {
 func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.StreamStart, err error) {
 	slot := slotName(s)
 	switch {
+	case s.Options["install_ddl_trigger"] != "" && s.Options["ddl_meta_tb"] == "":
+		return start, sdk.Errorf(sdk.CodeConfig, `name the table that is to hold the DDL, as in [extractor] ddl_meta_tb = "public.caisson_ddl"`)
 	case s.Options["install_ddl_trigger"] != "":
 		return sdk.StreamStart{Position: positionAt(0, time.Time{}, "")}, c.installTrigger(ownTable(s, "ddl_meta_tb"))
 	case !slotSpelling.MatchString(slot):
@@ -114,7 +116,7 @@ func (c *connector) PrepareStream(ctx context.Context, s sdk.Stream) (start sdk.
 		}
 		confirmed, _ = pglogrepl.ParseLSN(made.first().text(1))
 		if asked, _ := pglogrepl.ParseLSN(s.Options["start_lsn"]); asked != 0 && asked < confirmed {
-			c.host.Log(sdk.LevelWarn, "start_lsn lies before the new slot, which has no changes from before now")
+			c.cfg.Host.Log(sdk.LevelWarn, "start_lsn lies before the new slot, which has no changes from before now")
 		}
 		start.FromNow = true
 	}

@@ -30,7 +30,7 @@ func (c *connector) leaves(tables []sdk.StreamTable) ([]leaf, error) {
 	for _, t := range tables {
 		names = append(names, quoteTable(t.Table))
 	}
-	results, err := c.queries(`SELECT t.n, c.oid, n.nspname, c.relname,
+	rows, err := c.ask(`SELECT t.n, c.oid, n.nspname, c.relname,
 			c.relreplident = 'f' OR EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
 				AND (c.relreplident = 'd' AND i.indisprimary OR c.relreplident = 'i' AND i.indisreplident)),
 			EXISTS (SELECT FROM pg_index i WHERE i.indrelid = t.oid AND i.indisprimary AND i.indimmediate),
@@ -46,7 +46,7 @@ func (c *connector) leaves(tables []sdk.StreamTable) ([]leaf, error) {
 		return nil, err
 	}
 	var all []leaf
-	for _, r := range results[0] {
+	for _, r := range rows {
 		t := tables[r.int(0)-1]
 		var columns []string
 		var ancestors []sdk.TableName
@@ -74,10 +74,10 @@ type publication struct {
 func (c *connector) publications(s sdk.Stream) (both [2]publication, err error) {
 	name := cmp.Or(s.Options["pub_name"], when(s.Options["slot_name"] != "", slotName(s)+"_publication_for_all_tables"), slotName(s))
 	both[0].name, both[1].name = name[:min(len(name), maxName)], name[:min(len(name), maxName-len("_inserts"))]+"_inserts"
-	results, err := c.queries(`SELECT pubname, obj_description(p.oid, 'pg_publication'), pubinsert AND pubupdate AND pubdelete AND pubtruncate` +
+	rows, err := c.ask(`SELECT pubname, obj_description(p.oid, 'pg_publication'), pubinsert AND pubupdate AND pubdelete AND pubtruncate` +
 		c.since(15, " AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = p.oid AND (prqual IS NOT NULL OR prattrs IS NOT NULL))", "") + ` FROM pg_publication p`)
 	for i := range both {
-		for _, r := range slices.Concat(results...) {
+		for _, r := range rows {
 			if r[0] == both[i].name {
 				both[i].exists, both[i].ours, both[i].whole = true, r[1] == ourMark, r.bool(2)
 			}
@@ -121,7 +121,7 @@ func (c *connector) publish(s sdk.Stream, slotExists bool) (memo, error) {
 		if s.From.Text != "" {
 			return nil, sdk.Errorf(sdk.CodeNotFound, "the publication %s is gone, and with it the changes since the saved position; empty the target's tables and copy again, with --init", pubs[0].name)
 		}
-		c.host.Log(sdk.LevelWarn, "the slot is older than the publication "+pubs[0].name+", so it cannot give the changes from before now")
+		c.cfg.Host.Log(sdk.LevelWarn, "the slot is older than the publication "+pubs[0].name+", so it cannot give the changes from before now")
 	}
 	return m, c.fillPublications(pubs, leaves, fresh)
 }
@@ -150,7 +150,7 @@ func (c *connector) remember(m memo, s sdk.Stream, leaves []leaf, foreign bool) 
 		default:
 			if m[l.oid], fresh[l.oid] = &l.known, true; !l.identified && !foreign {
 				m[l.oid].Rewrites = &l.rewrites
-				c.host.Log(sdk.LevelWarn, l.Name.String()+" has no replica identity, so only its inserts are followed; an update or a delete there will stop the task")
+				c.cfg.Host.Log(sdk.LevelWarn, l.Name.String()+" has no replica identity, so only its inserts are followed; an update or a delete there will stop the task")
 			}
 		}
 	}
@@ -159,14 +159,14 @@ func (c *connector) remember(m memo, s sdk.Stream, leaves []leaf, foreign bool) 
 }
 
 func (c *connector) fillPublications(pubs [2]publication, leaves []leaf, fresh map[string]bool) error {
-	results, err := c.queries(`SELECT c.oid FROM pg_publication_tables t JOIN pg_namespace n ON n.nspname = t.schemaname
+	found, err := c.ask(`SELECT c.oid FROM pg_publication_tables t JOIN pg_namespace n ON n.nspname = t.schemaname
 			JOIN pg_class p ON p.relnamespace = n.oid AND p.relname = t.tablename, LATERAL (SELECT relid::oid FROM pg_partition_tree(p.oid) UNION SELECT p.oid) c(oid)
 		WHERE t.pubname = ` + quoteText(pubs[0].name) + when(pubs[1].ours, " OR t.pubname = "+quoteText(pubs[1].name)))
 	if err != nil {
 		return err
 	}
 	published, wholeRoot, hasRoot := map[string]bool{}, map[sdk.TableName]bool{}, map[sdk.TableName]bool{}
-	for _, r := range results[0] {
+	for _, r := range found {
 		published[r[0]] = true
 	}
 	for _, l := range leaves {
@@ -236,20 +236,20 @@ func (c *connector) checkInsertsOnly(s sdk.Stream) error {
 
 func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
+// createOwn makes a table that DropStream may drop.
 func (c *connector) createOwn(name sdk.TableName, columns string) error {
-	rows, err := c.query("SELECT to_regclass(" + quoteText(quoteTable(name)) + ") IS NULL, to_regnamespace(" + quoteText(quoteName(name.Schema)) + ") IS NULL")
-	if err != nil || !rows.first().bool(0) {
+	sql, err := c.creation(name, "("+columns+")")
+	if sql == "" {
 		return err
 	}
-	return c.exec(when(rows.first().bool(1), "CREATE SCHEMA "+quoteName(name.Schema)+"; ") +
-		"CREATE TABLE " + quoteTable(name) + " (" + columns + "); COMMENT ON TABLE " + quoteTable(name) + " IS " + quoteText(ourMark))
+	return c.exec(sql + "COMMENT ON TABLE " + quoteTable(name) + " IS " + quoteText(ourMark))
 }
 
 // refuseGenerated stops at a column whose values are not in the log.
 func (c *connector) refuseGenerated(tables []sdk.StreamTable) error {
-	results, err := c.queries(`SELECT n.nspname, c.relname, a.attname FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
+	rows, err := c.ask(`SELECT n.nspname, c.relname, a.attname FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
 		JOIN pg_namespace n ON n.oid = c.relnamespace WHERE a.attgenerated <> '' AND NOT a.attisdropped`)
-	for _, r := range slices.Concat(results...) {
+	for _, r := range rows {
 		name := sdk.TableName{Schema: r[0], Name: r[1]}
 		if slices.ContainsFunc(tables, func(t sdk.StreamTable) bool { return t.Table == name && !slices.Contains(t.SkipColumns, r[2]) }) {
 			return sdk.Errorf(sdk.CodeUnsupported, "the generated column %s of %s is not in the log, and another engine does not compute it; leave it out with [filter] ignore_cols, and define it in the target by hand", r[2], name)

@@ -92,11 +92,11 @@ func (tr *translator) resolve(t *sdk.TableDesign, c *sdk.ColumnDesign) (string, 
 	}
 	_, shown, _ := strings.Cut(rows[min(1, len(rows)-1)].text(0), "::")
 	if oid >= 16384 { // the user's own, which the catalog qualifies
-		results, err := tr.queries(fmt.Sprintf("SELECT format_type(%d, NULL)", oid))
+		found, err := tr.ask(fmt.Sprintf("SELECT format_type(%d, NULL)", oid))
 		if err != nil {
 			return "", err
 		}
-		name, array := strings.CutSuffix(results[0].first().text(0), "[]")
+		name, array := strings.CutSuffix(found.first().text(0), "[]")
 		_, modifier, _ := strings.Cut(strings.TrimSuffix(shown, "[]"), "(")
 		shown = name + when(!strings.Contains(modifier, "::"), clause("(", modifier, "")) + when(array, "[]")
 	}

@@ -248,6 +248,15 @@ func (w *wire) queries(sql ...string) ([]records, error) {
 	return results, nil
 }
 
+// ask is queries for one.
+func (w *wire) ask(sql string) (records, error) {
+	results, err := w.queries(sql)
+	if err != nil {
+		return nil, err
+	}
+	return results[0], nil
+}
+
 // parse checks that sql is one valid statement, without running it.
 func (w *wire) parse(sql string) error {
 	if strings.IndexByte(sql, 0) >= 0 {

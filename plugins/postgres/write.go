@@ -174,7 +174,7 @@ func (a *application) warnOfTriggers(t *table) {
 		firing = t.replicaTriggers
 	}
 	if firing != "" {
-		a.host.Log(sdk.LevelWarn, fmt.Sprintf("triggers of %s fire on the rows written, and may change them: %s", t.name, firing))
+		a.cfg.Host.Log(sdk.LevelWarn, fmt.Sprintf("triggers of %s fire on the rows written, and may change them: %s", t.name, firing))
 		t.triggers, t.replicaTriggers = "", ""
 	}
 }

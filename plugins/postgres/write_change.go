@@ -112,7 +112,7 @@ func (l *layout) upsert(image []sdk.Cell) (string, error) {
 		if image[i].Kind == sdk.Absent {
 			continue
 		}
-		value, err := l.quoteText(i, image[i])
+		value, err := l.literal(i, image[i])
 		if err != nil {
 			return "", err
 		}
@@ -157,7 +157,7 @@ func (l *layout) update(row *sdk.Row) (string, error) {
 		if !cell.Kind.Given() {
 			continue
 		}
-		value, err := l.quoteText(i, cell)
+		value, err := l.literal(i, cell)
 		if err != nil {
 			return "", err
 		}
@@ -181,7 +181,7 @@ func (l *layout) update(row *sdk.Row) (string, error) {
 func (l *layout) matchKey(k key, image []sdk.Cell) (string, error) {
 	var matches []string
 	for _, at := range k.columns {
-		value, err := l.quoteText(l.places[at], image[l.places[at]])
+		value, err := l.literal(l.places[at], image[l.places[at]])
 		if err != nil {
 			return "", err
 		}
@@ -214,7 +214,7 @@ func (l *layout) find(image []sdk.Cell) (string, error) {
 		case sdk.Null:
 			matches = append(matches, quoteName(c.Name)+"::text IS NULL")
 		default:
-			value, err := l.quoteText(i, cell)
+			value, err := l.literal(i, cell)
 			if err != nil {
 				return "", err
 			}

@@ -117,14 +117,14 @@ func (a *application) clear() error {
 // refuseCascade fails if emptying these tables would change rows of another.
 func (a *application) refuseCascade(oids []string) error {
 	list := "ANY ('{" + strings.Join(oids, ",") + "}'::oid[])"
-	results, err := a.queries(`SELECT conrelid::regclass, confrelid::regclass,
+	keys, err := a.ask(`SELECT conrelid::regclass, confrelid::regclass,
 			(SELECT string_agg(quote_ident(attname) || ' IS NOT NULL', ' AND ') FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey))
 		FROM pg_constraint WHERE confdeltype IN ('c', 'n', 'd') AND confrelid = ` + list + ` AND NOT conrelid = ` + list + `
 			AND NOT EXISTS (SELECT FROM pg_partition_ancestors(conrelid) WHERE relid = ` + list + `)`)
 	if err != nil {
 		return err
 	}
-	for _, r := range results[0] {
+	for _, r := range keys {
 		found, err := a.query("SELECT FROM " + r[0] + " WHERE " + r[2] + " LIMIT 1")
 		if err != nil {
 			return err

@@ -142,7 +142,7 @@ func (l *layout) inputString(i int, cell sdk.Cell) (string, error) {
 	return string(text), err
 }
 
-func (l *layout) quoteText(i int, cell sdk.Cell) (string, error) {
+func (l *layout) literal(i int, cell sdk.Cell) (string, error) {
 	if cell.Kind == sdk.Null {
 		return "NULL", nil
 	}

@@ -34,7 +34,7 @@ func (a *application) applyRest(number int) error {
 		}
 		before := a.result
 		undone, err := a.tentatively(func() error { return merge.Apply(merging{a}, rows, a.opts.Replace) }, func(err error) bool {
-			return merge.Curable(a.host, err)
+			return merge.Curable(a.cfg.Host, err)
 		})
 		if !undone {
 			a.result.Rows = before.Rows + len(rows)
@@ -187,10 +187,9 @@ func (m merging) list(key []int, rows []merge.Row) (*valueList, error) {
 
 // add sends a cell of every row's Before or After, and returns SQL for it.
 func (v *valueList) add(i int, after bool) (sql string, err error) {
-	const textOID = 25
 	out, start := v.writer.parameters, len(v.writer.parameters)
 	// The size, dimensions, flags, type, length and lower bound.
-	for _, n := range [...]int{0, 1, 0, textOID, len(v.rows), 1} {
+	for _, n := range [...]int{0, 1, 0, oidText, len(v.rows), 1} {
 		out = be.AppendUint32(out, uint32(n))
 	}
 	direct := v.cells[i].same && v.cells[i].to.Type != sdk.TypeBytes

@@ -42,16 +42,23 @@ func (c *connector) PlanRead(_ context.Context, req sdk.PlanRequest) (sdk.ReadPl
 			plan.Unique = append(plan.Unique, places)
 		}
 	}
-	keys, err := c.foreignKeys(t)
-	if err != nil {
+	if plan.References, err = c.references(t); err != nil {
 		return plan, err
-	}
-	for _, k := range keys {
-		plan.References = append(plan.References, k.Parent)
 	}
 	stmt, err := c.selectRows(req.Selection, plan.Shape)
 	if err != nil {
 		return plan, err
 	}
 	return plan, classify(stmt.Close())
+}
+
+// references lists the tables that t's foreign keys point to.
+func (c *connector) references(t *table) (parents []sdk.TableName, err error) {
+	keys, err := c.foreignKeys(t)
+	for _, k := range keys {
+		if !slices.Contains(parents, k.Parent) {
+			parents = append(parents, k.Parent)
+		}
+	}
+	return parents, err
 }

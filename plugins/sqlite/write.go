@@ -28,10 +28,7 @@ func (c *connector) PrepareWrite(_ context.Context, req sdk.PrepareRequest) (sdk
 		return sdk.WritePlan{}, err
 	}
 	plan := sdk.WritePlan{Empty: len(first) == 0, Keyless: !t.hasUnique}
-	parents, err := c.query(`SELECT DISTINCT s.name FROM pragma_foreign_key_list(?) k JOIN sqlite_schema s ON s.type = 'table' AND s.name = k."table" COLLATE NOCASE`, t.name)
-	for _, parent := range parents {
-		plan.References = append(plan.References, sdk.TableName{Schema: mainSchema, Name: parent[0]})
-	}
+	plan.References, err = c.references(t)
 	return plan, err
 }
 

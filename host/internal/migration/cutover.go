@@ -22,6 +22,7 @@ const (
 	requestDone  = "done"
 	// requestChecking comes before the answer, if the task checks.
 	requestChecking = "checking"
+	requestAgrees   = "consistent: "
 	requestDiffers  = "differs: "
 	failedPrefix    = "failed: "
 )
@@ -51,7 +52,8 @@ func (r *run) askForCutover(ctx context.Context) (done bool, err error) {
 			return false, err
 		}
 		answer, err := r.store.FreshNote(calls, noteCutover)
-		if !r.checked && (answer == requestChecking || answer == requestDone || strings.HasPrefix(answer, requestDiffers)) {
+		agrees, differs := strings.HasPrefix(answer, requestAgrees), strings.HasPrefix(answer, requestDiffers)
+		if !r.checked && (answer == requestChecking || answer == requestDone || agrees || differs) {
 			r.Log.Info(doneText)
 			r.checked = true
 		}
@@ -60,7 +62,10 @@ func (r *run) askForCutover(ctx context.Context) (done bool, err error) {
 			return false, err
 		case answer == requestDone:
 			return true, nil
-		case strings.HasPrefix(answer, requestDiffers):
+		case agrees:
+			r.Log.Info("the check found no difference; logs are in " + strings.TrimPrefix(answer, requestAgrees))
+			return true, nil
+		case differs:
 			r.Log.Info("the target is NOT consistent; logs are in " + strings.TrimPrefix(answer, requestDiffers))
 			r.differs = true
 			return true, nil
@@ -158,7 +163,8 @@ func (s *syncing) cleanUp(ctx context.Context) error {
 		if s.differs, err = check.Run(ctx, s.Session); err != nil {
 			return fmt.Errorf("the cutover is done, but %w", err)
 		}
-		if dir, _ := filepath.Abs(s.Task.Check.Dir); s.differs {
+		dir, _ := filepath.Abs(s.Task.Check.Dir)
+		if answer = requestAgrees + dir; s.differs {
 			answer = requestDiffers + dir
 		}
 	}
@@ -167,9 +173,6 @@ func (s *syncing) cleanUp(ctx context.Context) error {
 
 // InstallDDLTrigger has the source log its DDL in the task's ddl_meta_tb.
 func InstallDDLTrigger(ctx context.Context, s *session.Session) error {
-	if s.Task.Changes.Options["ddl_meta_tb"] == "" {
-		return sdk.Errorf(sdk.CodeConfig, `%s: name the table that is to hold the DDL, as in [extractor] ddl_meta_tb = "public.caisson_ddl"`, s.Task.File)
-	}
 	ends, err := s.Connect(ctx, session.Needs{Source: []sdk.Role{sdk.RoleReadChanges}})
 	if err != nil {
 		return err

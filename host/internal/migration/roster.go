@@ -63,7 +63,7 @@ func (s *syncing) listTables() error {
 		s.stream.Tables = append(s.stream.Tables, t)
 	}
 	if m := s.Task.Marker; m != nil {
-		s.stream.Tables = append(s.stream.Tables, sdk.StreamTable{Selection: sdk.Selection{Table: sdk.TableName(m.Table)}})
+		s.stream.Tables = append(s.stream.Tables, sdk.StreamTable{Selection: sdk.Selection{Table: m.Table}})
 	}
 	return err
 }
@@ -84,7 +84,7 @@ func (s *syncing) tablesChanged(ctx context.Context, source *session.End) (bool,
 	}
 	now, err := selection.Choose(s.Task, source.Listing, s.ends.TargetListing(), slog.New(slog.NewTextHandler(io.Discard, nil)))
 	if err != nil {
-		return true, nil //nolint:nilerr // the next attempt meets it again, once all before has been applied
+		return true, nil // the next attempt meets it again, once all before has been applied
 	}
 	reads, err := now.Reads()
 	same := slices.EqualFunc(reads, s.roster.Tables, func(read sdk.Selection, name sdk.TableName) bool { return read.Table == name })

@@ -137,9 +137,10 @@ func (s *syncing) follow(ctx context.Context, goal string) (over bool, err error
 	}
 	s.caughtUp = false
 	s.Progress.Begin(progress.Following, nil)
-	started := time.Now()
+	started, before := time.Now(), s.Progress.Applied.Load()
 	result, err := follow.Run(ctx, s.Session, job)
-	if s.rows += result.Rows; result.Rows > 0 || time.Since(started) > time.Second {
+	applied := s.Progress.Applied.Load() - before
+	if s.rows += applied; applied > 0 || time.Since(started) > time.Second {
 		s.progressed = time.Now()
 	}
 	if err != nil {
