@@ -28,8 +28,8 @@ func mathLibrary() library {
 	} {
 		functions[name] = func(l *state) int { return give(l, float(f(argFloat(l, 1)))) }
 	}
-	source := rand.NewPCG(rand.Uint64(), rand.Uint64()) //nolint:gosec // math.random makes no secrets.
-	generator := rand.New(source)                       //nolint:gosec // As above.
+	source := rand.NewPCG(rand.Uint64(), rand.Uint64())
+	generator := rand.New(source)
 	functions["random"] = func(l *state) int { return mathRandom(l, generator) }
 	functions["randomseed"] = func(l *state) int {
 		if l.GetTop() > 0 {
@@ -165,7 +165,7 @@ func fromBits(bits uint64, unsigned bool) value {
 	if unsigned {
 		return integer{abs: bits}.value()
 	}
-	return signed(int64(bits)).value() //nolint:gosec // Two's complement is meant.
+	return signed(int64(bits)).value()
 }
 
 // bitLibrary works on 64 bits as Lua 5.4's operators do. A result is signed, unless an operand

@@ -47,7 +47,7 @@ func osTime(l *state) int {
 		if !isNumber || !isInteger || i.abs >= 1<<31 {
 			l.RaiseError("field '%s' of the date table is missing or no usable integer", name)
 		}
-		return int(int64(i.bits())) //nolint:gosec // Checked above.
+		return int(int64(i.bits()))
 	}
 	t := time.Date(field("year", -1), time.Month(field("month", -1)), field("day", -1), field("hour", 12), field("min", 0), field("sec", 0), 0, time.Local)
 	setDateFields(l, fields, t)

@@ -73,7 +73,7 @@ func argByte(l *state, n int) byte {
 	if c < 0 || c > 255 {
 		l.ArgError(n, "value out of range")
 	}
-	return byte(c) //nolint:gosec // Checked above.
+	return byte(c)
 }
 
 func stringChar(l *state) int {

@@ -34,7 +34,7 @@ func (s list) length() int {
 	if !ok || n.negative || n.abs > 1<<40 {
 		s.l.RaiseError("object length is not a usable integer")
 	}
-	return int(n.abs) //nolint:gosec // Checked above.
+	return int(n.abs)
 }
 
 func (m *machine) tableConcat(l *state) int {

@@ -52,7 +52,7 @@ func utf8Char(l *state) int {
 		if code < 0 || code >= 1<<31 {
 			l.ArgError(i, "value out of range")
 		}
-		out = appendCode(out, uint32(code)) //nolint:gosec // Checked above.
+		out = appendCode(out, uint32(code))
 	}
 	return give(l, str(out))
 }

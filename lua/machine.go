@@ -150,7 +150,7 @@ func argInteger(l *state, n int) integer {
 // argInt is for positions and counts. It clamps, so that sums of two cannot overflow.
 func argInt(l *state, n int) int {
 	i := argInteger(l, n)
-	size := int(min(i.abs, 1<<61)) //nolint:gosec // Clamped.
+	size := int(min(i.abs, 1<<61))
 	if i.negative {
 		return -size
 	}

@@ -37,7 +37,7 @@ func (i integer) append(buf []byte) []byte {
 
 func signed(n int64) integer {
 	if n < 0 {
-		return integer{-uint64(n), true} //nolint:gosec // Two's complement gives the magnitude.
+		return integer{-uint64(n), true} // Two's complement gives the magnitude.
 	}
 	return integer{abs: uint64(n)}
 }
