@@ -54,17 +54,11 @@ func (p *Policy) openTask(path string) (*os.File, error) {
 	}
 	// The operator's own links may lead to the folder, so each part of the path is tried as its start.
 	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if samePlace(dir, p.rules.Folder) {
+		if folder.Same(dir, p.rules.Folder) {
 			return root.OpenRegular("."+strings.TrimPrefix(path, dir), os.O_RDONLY, 0)
 		}
 	}
 	return os.Open(path)
-}
-
-func samePlace(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 // runTenant supervises a task that it never parses, and records the run. unread is why there is no task.

@@ -25,11 +25,11 @@ const (
 //
 // A batch that a plugin is handed, and all the cells in it, are valid only during that call.
 type Batch struct {
-	buf, data []byte
-	count     int
-	format    string
-	shapes    []*Shape
-	known     map[string]*Shape
+	data   []byte
+	count  int
+	format string
+	shapes []*Shape
+	known  map[string]*Shape
 
 	row      Row
 	cells    []Cell
@@ -67,7 +67,7 @@ func (b *Batch) Reset(buf []byte) error {
 	if formatLen > 0 && shapeCount != 1 {
 		return malformed("it is opaque and has %d shapes", shapeCount)
 	}
-	b.buf, b.data, b.count, b.format = buf, data, int(le.Uint32(buf)), string(format)
+	b.data, b.count, b.format = data, int(le.Uint32(buf)), string(format)
 	return nil
 }
 
@@ -175,24 +175,6 @@ func (b *Batch) Err() error { return b.err }
 
 // Rewind goes back to before the first row.
 func (b *Batch) Rewind() { b.from, b.to, b.seen, b.err = 0, 0, 0, nil }
-
-// Relabel returns the batch's buffer with each shape replaced by one of as many columns.
-// It overwrites that buffer, so b needs a [Batch.Reset] afterwards.
-func (b *Batch) Relabel(with func(*Shape) *Shape) ([]byte, error) {
-	buf := b.buf[:batchHeaderLen+len(b.data)+len(b.format)]
-	for _, old := range b.shapes {
-		shape := with(old)
-		if len(shape.Columns) != len(old.Columns) {
-			return nil, Errorf(CodeInternal, "relabel %s: the number of columns differs", old.Table)
-		}
-		text, err := json.Marshal(shape)
-		if err != nil {
-			return nil, err
-		}
-		buf = append(le.AppendUint32(buf, uint32(len(text))), text...)
-	}
-	return buf, nil
-}
 
 func (b *Batch) fail(format string, args ...any) bool {
 	b.err = malformed(format, args...)

@@ -109,16 +109,6 @@ func TestBatchProperties(t *testing.T) {
 			kept = append(kept, rows[i])
 		}
 		expect("filtered", finish(t, &w), kept)
-
-		rename := func(s *sdk.Shape) *sdk.Shape { return shapeOf(s.Table.Name+" renamed", len(s.Columns)) }
-		relabelled, err := b.Relabel(rename)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for i := range rows {
-			rows[i].Shape = rename(rows[i].Shape)
-		}
-		expect("relabelled", relabelled, rows)
 	}
 }
 

@@ -52,7 +52,8 @@ type Stream struct {
 	// Options are keys of the task's [extractor] section, as text: slot_name, pub_name, start_lsn,
 	// recreate_slot_if_exists, ddl_meta_tb, server_id, binlog_filename, binlog_position,
 	// gtid_enabled, gtid_set and heartbeat_tb; and do_dcls, as words with commas between. Those at
-	// their defaults are left out.
+	// their defaults are left out. With install_ddl_trigger, PrepareStream only has the source record
+	// its DDL in ddl_meta_tb, or fails if it cannot.
 	Options map[string]string `json:"options,omitempty"`
 	// Task is the task's id, from which a connector makes a slot's name or a replica's id if the
 	// options give none.

@@ -230,7 +230,7 @@ func (s *Server) open(ctx context.Context, req Message) error {
 		return sdk.Errorf(sdk.CodeInternal, "the instance is already open")
 	}
 	cfg := sdk.Config{Host: s.host}
-	if err := json.Unmarshal(req.Head, &cfg); err != nil {
+	if err := json.Unmarshal(req.Head, &cfg); err != nil && len(req.Head) > 0 {
 		return sdk.Errorf(sdk.CodeInternal, "decode the call: %v", err)
 	}
 	instance, err := s.plugin.Open(ctx, cfg)

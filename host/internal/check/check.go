@@ -3,10 +3,10 @@ package check
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 
 	"github.com/caisson-dts/caisson/host/internal/checklog"
+	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/rowcheck"
 	"github.com/caisson-dts/caisson/host/internal/session"
@@ -33,7 +33,7 @@ func compare(ctx context.Context, s *session.Session, summary *checklog.Summary,
 	var failure error
 	if s.Task.Job == task.Review {
 		// The logs that it reads may be those that it replaces, so they stay until it has a result.
-		if reviewed, failure = rowcheck.Review(ctx, s); failure != nil && sameFolder(cfg.InputDir, cfg.Dir) {
+		if reviewed, failure = rowcheck.Review(ctx, s); failure != nil && folder.Same(cfg.InputDir, cfg.Dir) {
 			return failure
 		}
 		defer reviewed.Close()
@@ -74,10 +74,4 @@ func announce(s *session.Session, summary *checklog.Summary) {
 	if s.Task.Check.Report {
 		s.Log.Info("the report is " + filepath.Join(s.Task.Check.Dir, checklog.ReportFile))
 	}
-}
-
-func sameFolder(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }

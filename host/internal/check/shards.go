@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -24,7 +25,7 @@ func RunShard(ctx context.Context, s *session.Session, round *shard.Round) (diff
 	}
 	own.Dir, own.Structures = shard.Folder(whole.Dir, round.Index), whole.Structures && round.Index == 0
 	summary := checklog.NewSummary()
-	summary.Shard = fmt.Sprintf("%d/%d", round.Index, round.Count)
+	summary.Shard, summary.ShardRun = fmt.Sprintf("%d/%d", round.Index, round.Count), rand.Text()
 	if err := compare(ctx, s, summary, round); err != nil {
 		return false, err
 	}
@@ -37,9 +38,6 @@ func RunShard(ctx context.Context, s *session.Session, round *shard.Round) (diff
 		logs, err := checklog.Open(whole, s.Stdout)
 		if err != nil {
 			return err
-		}
-		for _, index := range slices.Sorted(maps.Keys(now.Results)) {
-			logs.Include(shard.Folder(whole.Dir, index), now.Results[index])
 		}
 		return logs.Finish(merged, nil)
 	})
@@ -69,7 +67,7 @@ func Merge(round shard.Standing) (*checklog.Summary, error) {
 		if err := json.Unmarshal(round.Results[index], &part); err != nil {
 			return nil, sdk.Errorf(sdk.CodeData, "the saved result of shard %d is not readable: %v; run it again", index, err)
 		}
-		merged.Merge(&part)
+		merged.Merge(index, &part)
 	}
 	return merged, nil
 }

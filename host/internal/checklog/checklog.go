@@ -28,8 +28,6 @@ type Logs struct {
 	findings, overflow map[Kind]*file
 	// settings counts those in sql.log, and in review.sql.
 	settings map[bool]int
-	// included are the folders of shards whose findings the report shows.
-	included []string
 	err      error
 }
 

@@ -1,27 +1,14 @@
 package checklog
 
 import (
-	"bufio"
-	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/report"
 )
-
-// Include has the report show the findings in a shard's folder, if it is here and has those of the summary.
-func (l *Logs) Include(dir string, summary []byte) {
-	var saved, here Summary
-	text, err := folder.ReadFile(filepath.Join(dir, SummaryFile))
-	if errors.Join(err, json.Unmarshal(text, &here), json.Unmarshal(summary, &saved)) == nil && here.Start == saved.Start && here.End == saved.End {
-		l.included = append(l.included, dir)
-	}
-}
 
 func (l *Logs) writeReport(s *Summary) error {
 	page := report.New(s.headline(), s.Findings())
@@ -31,15 +18,16 @@ func (l *Logs) writeReport(s *Summary) error {
 			Schema: t.Schema, Name: t.Table, Target: t.target(), Checked: t.Checked, Missing: t.Miss, Different: t.Diff, Extra: t.Extra, Skipped: t.Skip,
 		})
 	}
-	for _, dir := range append(l.included, l.cfg.Dir) {
+	shards, _ := s.ShardFolders(l.cfg.Dir) // others ran on machines of their own
+	for _, dir := range append(shards, l.cfg.Dir) {
 		for _, kind := range kinds {
 			for _, f := range []*file{l.findings[kind], l.overflow[kind]} {
-				if err := eachLine(filepath.Join(dir, f.name), func(line string) bool { return page.AddFinding(string(kind), line) }); err != nil {
+				if err := show(filepath.Join(dir, f.name), func(line string) bool { return page.AddFinding(string(kind), line) }); err != nil {
 					return err
 				}
 			}
 		}
-		if err := errors.Join(eachLine(filepath.Join(dir, l.sql.name), page.SQL.Add), eachLine(filepath.Join(dir, l.review.name), page.Review.Add)); err != nil {
+		if err := errors.Join(show(filepath.Join(dir, l.sql.name), page.SQL.Add), show(filepath.Join(dir, l.review.name), page.Review.Add)); err != nil {
 			return err
 		}
 	}
@@ -77,21 +65,15 @@ func (s *Summary) headline() report.Verdict {
 	return v
 }
 
-// eachLine stops when take returns false. A file that is absent has no lines.
-func eachLine(path string, take func(line string) bool) error {
-	in, err := folder.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer in.Close()
-	for reader := bufio.NewReader(in); ; {
-		line, err := reader.ReadString('\n')
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil || !take(strings.TrimSuffix(line, "\n")) {
+// show hands a file to the report until take returns false. A file that is absent has no lines.
+func show(path string, take func(line string) bool) error {
+	for line, err := range folder.Lines(path) {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
+		if err != nil || !take(line) {
+			break
+		}
 	}
+	return nil
 }

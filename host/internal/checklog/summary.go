@@ -100,6 +100,9 @@ type Summary struct {
 	Truncated []string `json:"truncated,omitempty"`
 	// Shard is set, as "0/4", in the summary of one shard's part, which is never consistent by itself.
 	Shard string `json:"shard,omitempty"`
+	// ShardRun tells that shard's logs from those of its other runs. The summary of all has them by number.
+	ShardRun  string         `json:"shard_run,omitempty"`
+	ShardRuns map[int]string `json:"shard_runs,omitempty"`
 	// FinishedShards and MissingShards are set in the summary of all.
 	FinishedShards int   `json:"finished_shards,omitempty"`
 	MissingShards  []int `json:"missing_shards,omitempty"`
@@ -135,7 +138,11 @@ func (s *Summary) Add(at *Location, counts Counts) {
 }
 
 // Merge adds the summary of one shard.
-func (s *Summary) Merge(part *Summary) {
+func (s *Summary) Merge(index int, part *Summary) {
+	if s.ShardRuns == nil {
+		s.ShardRuns = map[int]string{}
+	}
+	s.ShardRuns[index] = part.ShardRun
 	rest := part.read()
 	for _, t := range part.Tables {
 		s.Add(&t.Location, t.read())

@@ -50,5 +50,5 @@ func (s *Store) forgetFindings(ctx context.Context) error {
 }
 
 func (s *Store) findingsRef() sdk.StateRef {
-	return sdk.StateRef{Table: sdk.TableName(s.Task.Resume.Findings), Task: s.ref.Task}
+	return sdk.StateRef{Table: s.Task.Resume.Findings, Task: s.ref.Task}
 }

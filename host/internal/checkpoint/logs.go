@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -115,7 +114,10 @@ func readLogs(s *session.Session) ([]sdk.StateEntry, error) {
 	}
 	latest, order := map[entryKey]string{}, []entryKey(nil)
 	for _, path := range paths {
-		err := eachLine(path, func(line string) {
+		for line, err := range folder.Lines(path) {
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, fmt.Errorf("read the task's progress: %w", err)
+			}
 			if e, owner, ok := parseLine(line); ok && owner != "" && owner != t.ID && path != t.Resume.ConfigFile {
 				stranger = owner
 			} else if ok {
@@ -125,9 +127,6 @@ func readLogs(s *session.Session) ([]sdk.StateEntry, error) {
 				}
 				latest[key] = e.Data
 			}
-		})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("read the task's progress: %w", err)
 		}
 	}
 	if stranger != "" && len(order) == 0 && t.Resume.Type == task.ResumeFromLog {
@@ -138,22 +137,6 @@ func readLogs(s *session.Session) ([]sdk.StateEntry, error) {
 		entries[i] = sdk.StateEntry{Type: key.kind, Key: key.key, Data: latest[key]}
 	}
 	return entries, nil
-}
-
-func eachLine(path string, take func(string)) error {
-	file, err := folder.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	for reader := bufio.NewReader(file); ; {
-		line, err := reader.ReadString('\n')
-		if take(line); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
 }
 
 // parseLine passes over current positions, which may lie ahead of what the target holds. A line of

@@ -51,7 +51,7 @@ type Store struct {
 // New returns a store that has read nothing yet.
 func New(s *session.Session) *Store {
 	return &Store{
-		Session: s, ref: sdk.StateRef{Table: sdk.TableName(s.Task.Resume.Table), Task: s.Task.ID}, logs: logs{s.Task.Runtime.LogDir, s.Task.ID},
+		Session: s, ref: sdk.StateRef{Table: s.Task.Resume.Table, Task: s.Task.ID}, logs: logs{s.Task.Runtime.LogDir, s.Task.ID},
 		entries: map[entryKey]string{}, unlogged: map[entryKey]string{},
 	}
 }

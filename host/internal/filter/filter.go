@@ -3,6 +3,8 @@ package filter
 import (
 	"slices"
 	"strings"
+
+	"github.com/caisson-dts/caisson/sdk"
 )
 
 // Config is the [filter] section.
@@ -22,31 +24,31 @@ var (
 type Filter struct {
 	do, ignore         selection
 	events, structures []string // nil for all
-	ignoredCols        map[Table][]string
-	conditions         map[Table]string
+	ignoredCols        map[sdk.TableName][]string
+	conditions         map[sdk.TableName]string
 	refs               []Ref
 	ineffective        []*Error
 	// also are taken whatever the lists say.
-	also map[Table]bool
+	also map[sdk.TableName]bool
 }
 
 // selection is a do list or an ignore list. Exact entries are kept in maps, so
 // that a list of thousands of tables costs no more per look-up than one.
 type selection struct {
 	schemas      map[string]bool // taken whole
-	tables       map[Table]bool
+	tables       map[sdk.TableName]bool
 	tableSchemas map[string]bool // the schemas of tables
 	patterns     [][2]name
 }
 
 func (s *selection) hasTable(schema, table string) bool {
-	return s.schemas[schema] || s.tables[Table{schema, table}] ||
+	return s.schemas[schema] || s.tables[sdk.TableName{Schema: schema, Name: table}] ||
 		slices.ContainsFunc(s.patterns, func(p [2]name) bool { return p[0].matches(schema) && p[1].matches(table) })
 }
 
 // New builds a Filter. Its error is an *Error.
 func New(c Config) (*Filter, error) {
-	f := &Filter{ignoredCols: map[Table][]string{}, conditions: map[Table]string{}, also: map[Table]bool{}}
+	f := &Filter{ignoredCols: map[sdk.TableName][]string{}, conditions: map[sdk.TableName]string{}, also: map[sdk.TableName]bool{}}
 	if err := f.readSelection(&f.do, c.DoDBs, c.DoTables); err != nil {
 		return nil, err
 	}
@@ -65,7 +67,7 @@ func New(c Config) (*Filter, error) {
 }
 
 func (f *Filter) readSelection(into *selection, schemas, tables Setting) error {
-	*into = selection{schemas: map[string]bool{}, tables: map[Table]bool{}, tableSchemas: map[string]bool{}}
+	*into = selection{schemas: map[string]bool{}, tables: map[sdk.TableName]bool{}, tableSchemas: map[string]bool{}}
 	all, err := bareName("*")
 	if err != nil {
 		return err
@@ -105,7 +107,7 @@ func (f *Filter) add(into *selection, s Setting, schema, table name) {
 	case table.pattern != nil:
 		into.patterns = append(into.patterns, [2]name{schema, table})
 	default:
-		into.tables[Table{schema.text, table.text}] = true
+		into.tables[sdk.TableName{Schema: schema.text, Name: table.text}] = true
 		into.tableSchemas[schema.text] = true
 		ref.Table = table.text
 	}
@@ -188,11 +190,13 @@ func (f *Filter) Schema(schema string) bool {
 
 // Table reports whether the table is taken.
 func (f *Filter) Table(schema, table string) bool {
-	return !slices.Contains(systemSchemas, schema) && (f.also[Table{schema, table}] || f.do.hasTable(schema, table) && !f.ignore.hasTable(schema, table))
+	return !slices.Contains(systemSchemas, schema) && (f.also[sdk.TableName{Schema: schema, Name: table}] || f.do.hasTable(schema, table) && !f.ignore.hasTable(schema, table))
 }
 
 // Also takes a table, even one that is ignored.
-func (f *Filter) Also(schema, table string) { f.also[Table{schema, table}] = true }
+func (f *Filter) Also(schema, table string) {
+	f.also[sdk.TableName{Schema: schema, Name: table}] = true
+}
 
 // Empty reports whether the do lists are empty, so that nothing can be taken.
 func (f *Filter) Empty() bool {
@@ -213,11 +217,13 @@ func (f *Filter) AllStructures() bool { return f.structures == nil }
 
 // IgnoredColumns returns the table's ignore_cols.
 func (f *Filter) IgnoredColumns(schema, table string) []string {
-	return slices.Clone(f.ignoredCols[Table{schema, table}])
+	return slices.Clone(f.ignoredCols[sdk.TableName{Schema: schema, Name: table}])
 }
 
 // Where returns the table's SQL condition, or "".
-func (f *Filter) Where(schema, table string) string { return f.conditions[Table{schema, table}] }
+func (f *Filter) Where(schema, table string) string {
+	return f.conditions[sdk.TableName{Schema: schema, Name: table}]
+}
 
 // Refs returns the objects that entries name exactly, without system schemas.
 func (f *Filter) Refs() []Ref { return slices.Clone(f.refs) }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/caisson-dts/caisson/sdk"
 )
 
 func text(s string) Setting { return Setting{Key: "key", Line: 3, Values: []string{s}} }
@@ -59,8 +61,10 @@ func TestRouter(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for from, want := range map[Table]Table{{"a", "t"}: {"c:d", "u"}, {"a", "v"}: {"b", "v"}, {"z", "t"}: {"z", "t"}} {
-		if schema, table := r.Table(from.Schema, from.Name); (Table{schema, table}) != want || !slices.Contains(r.SourceTables(schema, table), from) {
+	for from, want := range map[sdk.TableName]sdk.TableName{
+		{Schema: "a", Name: "t"}: {Schema: "c:d", Name: "u"}, {Schema: "a", Name: "v"}: {Schema: "b", Name: "v"}, {Schema: "z", Name: "t"}: {Schema: "z", Name: "t"},
+	} {
+		if schema, table := r.Table(from.Schema, from.Name); (sdk.TableName{Schema: schema, Name: table}) != want || !slices.Contains(r.SourceTables(schema, table), from) {
 			t.Errorf("%v goes to %s.%s, want %v and back", from, schema, table, want)
 		}
 	}

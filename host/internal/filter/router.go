@@ -3,6 +3,8 @@ package filter
 import (
 	"maps"
 	"slices"
+
+	"github.com/caisson-dts/caisson/sdk"
 )
 
 // RouterConfig is the [router] section.
@@ -12,18 +14,18 @@ type RouterConfig struct{ DBMap, TableMap, ColMap Setting }
 // renames nothing.
 type Router struct {
 	schemas       map[string]string
-	tables        map[Table]Table
-	columns       map[Table]map[string]string
+	tables        map[sdk.TableName]sdk.TableName
+	columns       map[sdk.TableName]map[string]string
 	schemaSources map[string][]string
-	tableSources  map[Table][]Table
+	tableSources  map[sdk.TableName][]sdk.TableName
 	refs          []Ref
 }
 
 // NewRouter builds a Router. Its error is an *Error.
 func NewRouter(c RouterConfig) (*Router, error) {
 	r := &Router{
-		schemas: map[string]string{}, tables: map[Table]Table{}, columns: map[Table]map[string]string{},
-		schemaSources: map[string][]string{}, tableSources: map[Table][]Table{},
+		schemas: map[string]string{}, tables: map[sdk.TableName]sdk.TableName{}, columns: map[sdk.TableName]map[string]string{},
+		schemaSources: map[string][]string{}, tableSources: map[sdk.TableName][]sdk.TableName{},
 	}
 	list, err := exactItems(c.DBMap, "schema:schema")
 	if err != nil {
@@ -39,7 +41,7 @@ func NewRouter(c RouterConfig) (*Router, error) {
 		return nil, err
 	}
 	for _, item := range list {
-		from, to := Table{item[0].text, item[1].text}, Table{item[2].text, item[3].text}
+		from, to := sdk.TableName{Schema: item[0].text, Name: item[1].text}, sdk.TableName{Schema: item[2].text, Name: item[3].text}
 		if err := addRoute(c.TableMap, r.tables, r.tableSources, from, to); err != nil {
 			return nil, err
 		}
@@ -83,7 +85,7 @@ func (r *Router) readColumns(s Setting) error {
 	if err != nil {
 		return err
 	}
-	sources := map[Table]map[string][]string{}
+	sources := map[sdk.TableName]map[string][]string{}
 	for _, e := range entries {
 		t := e.table()
 		if e.Columns == nil {
@@ -119,7 +121,7 @@ func (r *Router) Schema(schema string) string {
 
 // Table routes a table by tb_map, else by db_map.
 func (r *Router) Table(schema, table string) (toSchema, toTable string) {
-	if to, ok := r.tables[Table{schema, table}]; ok {
+	if to, ok := r.tables[sdk.TableName{Schema: schema, Name: table}]; ok {
 		return to.Schema, to.Name
 	}
 	return r.Schema(schema), table
@@ -127,7 +129,7 @@ func (r *Router) Table(schema, table string) (toSchema, toTable string) {
 
 // Column routes a column of the source table by col_map.
 func (r *Router) Column(schema, table, column string) string {
-	if to, ok := r.columns[Table{schema, table}][column]; ok {
+	if to, ok := r.columns[sdk.TableName{Schema: schema, Name: table}][column]; ok {
 		return to
 	}
 	return column
@@ -137,7 +139,7 @@ func (r *Router) Column(schema, table, column string) string {
 func (r *Router) SchemaMap() map[string]string { return maps.Clone(r.schemas) }
 
 // TableMap returns a copy of tb_map.
-func (r *Router) TableMap() map[Table]Table { return maps.Clone(r.tables) }
+func (r *Router) TableMap() map[sdk.TableName]sdk.TableName { return maps.Clone(r.tables) }
 
 // SourceSchemas returns every name that Schema routes to the target schema,
 // whether or not the source has it or the filter takes it.
@@ -151,11 +153,11 @@ func (r *Router) SourceSchemas(schema string) []string {
 
 // SourceTables returns every name that Table routes to the target table,
 // whether or not the source has it or the filter takes it.
-func (r *Router) SourceTables(schema, table string) []Table {
-	sources := slices.Clone(r.tableSources[Table{schema, table}])
+func (r *Router) SourceTables(schema, table string) []sdk.TableName {
+	sources := slices.Clone(r.tableSources[sdk.TableName{Schema: schema, Name: table}])
 	for _, from := range r.SourceSchemas(schema) {
-		if _, routed := r.tables[Table{from, table}]; !routed {
-			sources = append(sources, Table{from, table})
+		if _, routed := r.tables[sdk.TableName{Schema: from, Name: table}]; !routed {
+			sources = append(sources, sdk.TableName{Schema: from, Name: table})
 		}
 	}
 	return sources

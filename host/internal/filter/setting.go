@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/caisson-dts/caisson/sdk"
 )
 
 // Setting is one key of a task file. The zero Setting is an unset key.
@@ -32,11 +34,6 @@ func (s Setting) errorf(format string, args ...any) *Error {
 	return &Error{Key: s.Key, Line: s.Line, Message: fmt.Sprintf(format, args...)}
 }
 
-// Table names a table.
-type Table struct{ Schema, Name string }
-
-func (t Table) String() string { return t.Schema + "." + t.Name }
-
 // Ref is a source object that an entry names exactly, not by a pattern. Table
 // is empty for a schema, and Column is empty for a schema or a table.
 type Ref struct {
@@ -58,11 +55,11 @@ type tableEntry struct {
 	TB string `json:"tb"`
 }
 
-func (e tableEntry) table() Table { return Table{e.DB, e.TB} }
+func (e tableEntry) table() sdk.TableName { return sdk.TableName{Schema: e.DB, Name: e.TB} }
 
 // jsonEntries decodes `json:[{"db":..,"tb":..,...}]`. Unknown fields are
 // refused: a misspelt one would leave a column or a row unfiltered.
-func jsonEntries[E interface{ table() Table }](s Setting, example string) ([]E, error) {
+func jsonEntries[E interface{ table() sdk.TableName }](s Setting, example string) ([]E, error) {
 	var all []E
 	for _, text := range s.Values {
 		text = strings.TrimSpace(text)

@@ -6,7 +6,6 @@ package folder
 import (
 	"crypto/rand"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -131,16 +130,6 @@ func OpenFile(path string, flag int, perm fs.FileMode) (*File, error) {
 // Open is [os.Open], for a file.
 func Open(path string) (*File, error) { return OpenFile(path, os.O_RDONLY, 0) }
 
-// ReadFile is [os.ReadFile].
-func ReadFile(path string) ([]byte, error) {
-	file, err := Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(file)
-}
-
 // ReadDir is [os.ReadDir].
 func ReadDir(path string) ([]fs.DirEntry, error) {
 	if jail == nil {
@@ -212,4 +201,11 @@ func Nameless() (*File, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &File{file}, nil
+}
+
+// Same reports whether two paths lead to one file or folder.
+func Same(a, b string) bool {
+	first, errA := Stat(a)
+	second, errB := Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
 }

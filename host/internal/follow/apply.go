@@ -200,10 +200,7 @@ func (a *applier) write(ctx context.Context, rows []byte, count int, opts sdk.Wr
 		a.warnedAt = time.Now()
 		a.Log.Warn(logging.Count(result.Unmatched, "change") + " found no row to update or delete, so the target lacks rows that the source had")
 	}
-	a.mu.Lock()
-	a.result.Rows += int64(count)
 	a.Progress.Applied.Add(int64(count))
-	a.mu.Unlock()
 	if err := a.Check.Wrote(ctx, rows, opts.Clear); err != nil || a.holding {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caisson-dts/caisson/host/internal/filter"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
@@ -55,7 +54,7 @@ func (a *applier) judge(events []sdk.Event) (empty []sdk.TableName, statements [
 		runs := e.SQL != "" && !a.Task.Foreign() && a.target != nil && a.Ends.Target.Has(sdk.RoleDDL)
 		clears := e.Kind == "truncate_table" && !a.stateless
 		switch {
-		case !chosen || slices.Contains(a.Task.OwnTables, filter.Table(e.Table)):
+		case !chosen || slices.Contains(a.Task.OwnTables, e.Table):
 		case a.target == nil:
 			if err := a.note(e); err != nil {
 				return nil, nil, err

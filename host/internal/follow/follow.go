@@ -65,7 +65,6 @@ const (
 // Result is how a stretch ended.
 type Result struct {
 	Outcome Outcome
-	Rows    int64
 	// Events are the statements that were carried to the target, or passed by the task's wish.
 	Events []sdk.Event
 }

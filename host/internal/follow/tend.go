@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/progress"
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -59,11 +60,11 @@ func (f *follower) tend(ctx context.Context, over <-chan struct{}) (err error) {
 		case stop:
 			f.Goal = head.Position.Order
 		}
-		behind, rows := lag.measure(head, f.applied, f.lastCommit), f.result.Rows
+		behind, rows := lag.measure(head, f.applied, f.lastCommit), f.Progress.Applied.Load()
 		f.mu.Unlock()
 		f.Progress.Follow(behind)
 		if time.Since(shown) >= lagInterval && !f.Progress.OnScreen && (rows != lag.rows || behind > 0 || time.Since(shown) >= time.Minute || !lag.shown) {
-			f.Log.Info(fmt.Sprintf("following: lag %s, %d changes applied", behind.Round(100*time.Millisecond), rows), "phase", progress.Following, "lag_seconds", behind.Seconds(), "changes", rows)
+			f.Log.Info(fmt.Sprintf("following: lag %s, %s applied", behind.Round(100*time.Millisecond), logging.Count(rows, "change")), "phase", progress.Following, "lag_seconds", behind.Seconds(), "changes", rows)
 			shown, lag.rows, lag.shown = time.Now(), rows, true
 		}
 	}

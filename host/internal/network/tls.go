@@ -5,10 +5,12 @@ import (
 	"crypto/x509"
 	"errors"
 
-	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/task"
+	"github.com/caisson-dts/caisson/host/internal/textfile"
 	"github.com/caisson-dts/caisson/sdk"
 )
+
+const maxAuthorities = 16 << 20
 
 // tlsConfig returns nil when TLS is disabled.
 func tlsConfig(e task.Endpoint) (*tls.Config, error) {
@@ -21,11 +23,11 @@ func tlsConfig(e task.Endpoint) (*tls.Config, error) {
 		return cfg, nil
 	}
 	if e.CAPath != "" {
-		pem, err := folder.ReadFile(e.CAPath)
+		pem, err := textfile.Read(e.CAPath, maxAuthorities)
 		if err != nil {
 			return nil, sdk.Errorf(sdk.CodeConfig, "read ssl_ca_path: %v", err)
 		}
-		if cfg.RootCAs = x509.NewCertPool(); !cfg.RootCAs.AppendCertsFromPEM(trimBOM(pem)) {
+		if cfg.RootCAs = x509.NewCertPool(); !cfg.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, sdk.Errorf(sdk.CodeConfig, "ssl_ca_path %s holds no PEM certificate", e.CAPath)
 		}
 	}
@@ -42,13 +44,6 @@ func tlsConfig(e task.Endpoint) (*tls.Config, error) {
 		}
 	}
 	return cfg, nil
-}
-
-func trimBOM(text []byte) []byte {
-	if len(text) >= 3 && string(text[:3]) == "\xef\xbb\xbf" {
-		return text[3:]
-	}
-	return text
 }
 
 func handshakeError(address string, err error) error {

@@ -131,7 +131,7 @@ func (b *Binding) Open(ctx context.Context) (*Instance, error) {
 	err := in.assign(b.label, b.grant)
 	if err == nil {
 		in.secrets, in.connect, in.tap, in.mark = b.secrets, b.connect, b.tap, b.mark
-		_, err = call[none](ctx, in, abi.OpOpen, b.config)
+		err = in.tell(ctx, abi.OpOpen, b.config)
 	}
 	if err != nil {
 		in.Free()

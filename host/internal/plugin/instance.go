@@ -185,6 +185,12 @@ func call[Out any](ctx context.Context, in *Instance, op abi.Op, head any) (Out,
 	return out, err
 }
 
+// tell is [call] where the reply is empty.
+func (in *Instance) tell(ctx context.Context, op abi.Op, head any) error {
+	_, err := call[none](ctx, in, op, head)
+	return err
+}
+
 func exchange[Out any](ctx context.Context, in *Instance, op abi.Op, head any, body []byte) (out Out, replyBody []byte, err error) {
 	req := abi.Message{Body: body}
 	if head != nil {
@@ -212,7 +218,7 @@ func (in *Instance) broke(format string, args ...any) error {
 func (in *Instance) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
 	defer cancel()
-	_, err := call[none](ctx, in, abi.OpClose, nil)
+	err := in.tell(ctx, abi.OpClose, nil)
 	in.Free()
 	return err
 }

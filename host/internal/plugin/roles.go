@@ -34,8 +34,7 @@ func (in *Instance) RenderDDL(ctx context.Context, pairs []sdk.Pair) ([]sdk.Rend
 
 // ApplyDDL calls [sdk.DDLWriter].
 func (in *Instance) ApplyDDL(ctx context.Context, sql string) error {
-	_, err := call[none](ctx, in, abi.OpApplyDDL, abi.Statement{SQL: sql})
-	return err
+	return in.tell(ctx, abi.OpApplyDDL, abi.Statement{SQL: sql})
 }
 
 // CheckStructure calls [sdk.StructureChecker].
@@ -71,8 +70,7 @@ func (in *Instance) BeginSnapshot(ctx context.Context, req sdk.SnapshotRequest) 
 
 // SealSnapshot calls [sdk.RowReader].
 func (in *Instance) SealSnapshot(ctx context.Context) error {
-	_, err := call[none](ctx, in, abi.OpSealSnapshot, nil)
-	return err
+	return in.tell(ctx, abi.OpSealSnapshot, nil)
 }
 
 // PlanRead calls [sdk.RowReader].
@@ -83,8 +81,7 @@ func (in *Instance) PlanRead(ctx context.Context, req sdk.PlanRequest) (sdk.Read
 // StartRead opens a cursor for NextRows.
 func (in *Instance) StartRead(ctx context.Context, req sdk.ReadRequest) error {
 	in.cursor = cursor{table: req.Table, format: req.Format}
-	_, err := call[none](ctx, in, abi.OpStartRead, req)
-	return err
+	return in.tell(ctx, abi.OpStartRead, req)
 }
 
 // NextRows appends the cursor's next batch to buf, and resets batch to it.
@@ -174,6 +171,5 @@ func (in *Instance) ReadCounters(ctx context.Context, relations []sdk.TableName)
 
 // AdvanceCounters calls [sdk.CounterKeeper].
 func (in *Instance) AdvanceCounters(ctx context.Context, counters []sdk.Counter) error {
-	_, err := call[none](ctx, in, abi.OpAdvanceCounters, abi.Counters{Counters: counters})
-	return err
+	return in.tell(ctx, abi.OpAdvanceCounters, abi.Counters{Counters: counters})
 }

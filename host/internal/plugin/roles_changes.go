@@ -7,11 +7,6 @@ import (
 	"github.com/caisson-dts/caisson/sdk/abi"
 )
 
-func (in *Instance) tell(ctx context.Context, op abi.Op, head any) error {
-	_, err := call[none](ctx, in, op, head)
-	return err
-}
-
 // PrepareStream calls [sdk.ChangeReader].
 func (in *Instance) PrepareStream(ctx context.Context, stream sdk.Stream) (sdk.StreamStart, error) {
 	start, err := vetted(ctx, in, abi.OpPrepareStream, stream, func(s sdk.StreamStart) error { return vetPosition(s.Position) })

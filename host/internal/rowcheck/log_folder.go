@@ -1,24 +1,16 @@
 package rowcheck
 
 import (
-	"bufio"
-	"bytes"
+	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/caisson-dts/caisson/host/internal/checklog"
 	"github.com/caisson-dts/caisson/host/internal/folder"
+	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/session"
-	"github.com/caisson-dts/caisson/host/internal/shard"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -28,49 +20,23 @@ type logFolder string
 // logFolders hold those of its shards.
 type logFolders []logFolder
 
-// pastSummary is what matters of the folder's summary, whichever tool wrote it.
-type pastSummary struct {
-	checklog.Counts
-	Structures checklog.Counts `json:"structures"`
-	Start      string          `json:"start_time"`
-	Error      string          `json:"error"`
-	ShapedBy   []string        `json:"shaped_by"`
-	Shard      string          `json:"shard"`
-	Shards     int             `json:"finished_shards"`
-	Missing    []int           `json:"missing_shards"`
-}
-
-func (s pastSummary) started() time.Time {
-	at, _ := time.Parse(time.RFC3339, s.Start) // the zero time is earlier than any
-	return at
-}
-
-// summary is empty if the file is not of our form.
-func (dir logFolder) summary() (summary pastSummary, err error) {
-	text, err := folder.ReadFile(filepath.Join(string(dir), checklog.SummaryFile))
-	if json.Unmarshal(text, &summary) != nil {
-		summary = pastSummary{}
-	}
-	return summary, err
-}
-
-// parts is the folder itself or, after a check in shards, the folder of each.
-func (dir logFolder) parts() (parts logFolders, err error) {
-	whole, _ := dir.summary() // prepare reports that it is absent
+// openLogs returns the task's folder or, after a check in shards, the folder of each.
+func openLogs(s *session.Session) (dirs logFolders, err error) {
+	dir := s.Task.Check.InputDir
+	whole, _ := checklog.ReadSummary(dir) // prepare reports that it is absent
+	paths, other := whole.ShardFolders(dir)
 	switch {
-	case whole.Shards == 0:
-		return logFolders{dir}, nil
-	case whole.Missing != nil:
-		return nil, sdk.Errorf(sdk.CodeData, "the check in %s lacks the shards %v; run those, or name the folder of one that has finished", dir, whole.Missing)
+	case whole.FinishedShards == 0:
+		paths = []string{dir}
+	case whole.MissingShards != nil:
+		return nil, sdk.Errorf(sdk.CodeData, "the check in %s lacks the shards %v; run those, or name the folder of one that has finished", dir, whole.MissingShards)
+	case other != nil || len(paths) < whole.FinishedShards:
+		return nil, sdk.Errorf(sdk.CodeData, "the check in %s had %d shards, and these folders are absent or of another run: %s; gather them all, or name the folder of one", dir, whole.FinishedShards, logging.Brief(other))
 	}
-	for index := range whole.Shards {
-		part := logFolder(shard.Folder(string(dir), index))
-		if own, _ := part.summary(); own.Shard != fmt.Sprintf("%d/%d", index, whole.Shards) || own.started().Before(whole.started()) {
-			return nil, sdk.Errorf(sdk.CodeData, "%s is absent, or is of an earlier check; gather the folders of all %d shards, or name the folder of one", part, whole.Shards)
-		}
-		parts = append(parts, part)
+	for _, path := range paths {
+		dirs, err = append(dirs, logFolder(path)), cmp.Or(err, logFolder(path).prepare(s))
 	}
-	return parts, nil
+	return dirs, err
 }
 
 func (dirs logFolders) lines(visit func(*record) error) error {
@@ -94,8 +60,8 @@ func (dir logFolder) prepare(s *session.Session) error {
 		return err
 	}
 	s.Task.UnderWay = true // a table that has gone since is no fault of the file
-	summary, err := dir.summary()
-	switch found := summary.Findings() - summary.Structures.Findings(); {
+	summary, err := checklog.ReadSummary(string(dir))
+	switch found := summary.Findings() - cmp.Or(summary.Structures, new(checklog.Counts)).Findings(); {
 	case err != nil && count == 0:
 		return sdk.Errorf(sdk.CodeConfig, "%s: [extractor] check_log_dir: %s has no logs of a row check; name the folder that has miss.log and diff.log", s.Task.File, dir)
 	case summary.Error != "":
@@ -131,35 +97,29 @@ func (dir logFolder) lines(visit func(*record) error) error {
 }
 
 func readLog(path, name string, visit func(*record) error) error {
-	file, err := folder.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	in := bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	for number := 1; ; number++ {
-		text, err := in.ReadBytes('\n')
-		if err != nil && !errors.Is(err, io.EOF) {
+	number := 0
+	for text, err := range folder.Lines(path) {
+		if err != nil {
 			return err
 		}
-		if text = bytes.TrimSpace(text); len(text) > 0 {
-			var line struct {
-				record
-				Key string `json:"key"`
-			}
-			if json.Unmarshal(text, &line) != nil || line.Key == "" && (line.ID == nil || line.Table == "") {
-				return sdk.Errorf(sdk.CodeData, "%s:%d is not a line of a row check; correct it, or move the file out of the folder", path, number)
-			}
-			// A diff with no columns is a deleted row that the target still has.
-			line.gone = strings.HasPrefix(name, string(checklog.Extra)) || strings.HasPrefix(name, string(checklog.Diff)) && line.Diff == nil
-			if line.Key == "" { // else it is about a structure
-				if err := visit(&line.record); err != nil {
-					return err
-				}
-			}
+		if number++; strings.TrimSpace(text) == "" {
+			continue
 		}
-		if err != nil {
-			return nil //nolint:nilerr // the end of the file
+		var line struct {
+			record
+			Key string `json:"key"`
+		}
+		if json.Unmarshal([]byte(strings.TrimSpace(text)), &line) != nil || line.Key == "" && (line.ID == nil || line.Table == "") {
+			return sdk.Errorf(sdk.CodeData, "%s:%d is not a line of a row check; correct it, or move the file out of the folder", path, number)
+		}
+		if line.Key != "" { // it is about a structure
+			continue
+		}
+		// A diff with no columns is a deleted row that the target still has.
+		line.gone = strings.HasPrefix(name, string(checklog.Extra)) || strings.HasPrefix(name, string(checklog.Diff)) && line.Diff == nil
+		if err := visit(&line.record); err != nil {
+			return err
 		}
 	}
+	return nil
 }

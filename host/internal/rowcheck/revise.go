@@ -12,10 +12,7 @@ import (
 
 // Review compares anew the rows that the task's check_log_dir names.
 func Review(ctx context.Context, s *session.Session) (*Result, error) {
-	in, err := logFolder(s.Task.Check.InputDir).parts()
-	for _, dir := range in {
-		err = cmp.Or(err, dir.prepare(s))
-	}
+	in, err := openLogs(s)
 	if err != nil {
 		return nil, err
 	}

@@ -38,10 +38,10 @@ type keyed struct {
 type reader struct {
 	*plugin.Instance
 	throttle *session.Throttle
-	// route is nil for the target.
-	route func(*sdk.Shape) (*sdk.Shape, error)
-	buf   []byte
-	batch sdk.Batch
+	// routes is nil for the target.
+	routes *selection.Selection
+	buf    []byte
+	batch  sdk.Batch
 }
 
 func (r *round) newReader(s side, in *plugin.Instance) *reader {
@@ -50,7 +50,7 @@ func (r *round) newReader(s side, in *plugin.Instance) *reader {
 	}
 	out := &reader{Instance: in, throttle: r.throttles[s]}
 	if s == source {
-		out.route = r.ends.RouteShape
+		out.routes = r.ends.Selection
 	}
 	return out
 }
@@ -67,8 +67,8 @@ func (r *reader) read(ctx context.Context, p piece, visit func([]byte) error) er
 		}
 		count := r.batch.Len()
 		p.meter.Add(count)
-		if r.route != nil {
-			if r.buf, err = selection.Relabel(&r.batch, r.route); err != nil {
+		if r.routes != nil {
+			if r.buf, err = r.routes.Relabel(r.buf, &r.batch); err != nil {
 				return err
 			}
 		}

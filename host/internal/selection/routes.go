@@ -1,7 +1,8 @@
 package selection
 
 import (
-	"cmp"
+	"encoding/binary"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 func (s *Selection) route() error {
 	s.Routes = sdk.Routes{Schemas: s.task.Router.SchemaMap(), Tables: map[string]map[string]sdk.TableName{}}
 	for from, to := range s.task.Router.TableMap() {
-		s.routeTable(sdk.TableName(from), sdk.TableName(to))
+		s.routeTable(from, to)
 	}
 	if s.target.FoldsCase {
 		return s.followTargetCase()
@@ -148,7 +149,7 @@ func (s *Selection) Counterparts(target sdk.Listing) Counterparts {
 			return false, false
 		}
 		for _, from := range router.SourceTables(n.Schema, n.Name) {
-			origins[n] = sdk.TableName(from)
+			origins[n] = from
 			if f.Table(from.Schema, from.Name) {
 				return true, false
 			}
@@ -165,13 +166,19 @@ func (s *Selection) Counterparts(target sdk.Listing) Counterparts {
 	return c
 }
 
-// Relabel returns a batch's buffer with its shapes routed. The batch needs a reset afterwards.
-func Relabel(batch *sdk.Batch, route func(*sdk.Shape) (*sdk.Shape, error)) ([]byte, error) {
-	var routeErr error
-	buf, err := batch.Relabel(func(from *sdk.Shape) *sdk.Shape {
-		to, err := route(from)
-		routeErr = cmp.Or(routeErr, err)
-		return cmp.Or(to, from)
-	})
-	return buf, cmp.Or(routeErr, err)
+// Relabel routes the shapes at the end of buf, which batch has been reset to and must be again.
+// The rows are not touched.
+func (s *Selection) Relabel(buf []byte, batch *sdk.Batch) ([]byte, error) {
+	const headerLen = 12
+	format, opaque := batch.Opaque()
+	buf = buf[:headerLen+len(batch.Encoded())+len(opaque)+len(format)]
+	for _, from := range batch.Shapes() {
+		to, err := s.RouteShape(from)
+		if err != nil {
+			return buf, err
+		}
+		text, _ := json.Marshal(to) // it came as JSON
+		buf = append(binary.LittleEndian.AppendUint32(buf, uint32(len(text))), text...)
+	}
+	return buf, nil
 }

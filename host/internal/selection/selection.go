@@ -70,8 +70,7 @@ func take(relations []sdk.Relation, judge func(sdk.TableName) (taken, ignored bo
 	}
 	taken := map[sdk.TableName]bool{}
 	for _, r := range relations {
-		// The bound ends a loop in a faulty plugin's listing.
-		for at, steps := &r.Table, 0; at != nil && steps <= len(relations); at, steps = parents[*at], steps+1 {
+		for at := &r.Table; at != nil; at = parents[*at] {
 			yes, ignored := judge(*at)
 			if yes {
 				taken[r.Table] = true

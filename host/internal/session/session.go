@@ -4,16 +4,14 @@ package session
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/caisson-dts/caisson/host/internal/filter"
+	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/progress"
 	"github.com/caisson-dts/caisson/host/internal/selection"
@@ -40,7 +38,7 @@ type End struct {
 	*plugin.Instance
 	// Listing is zero for a target that cannot list.
 	Listing sdk.Listing
-	own     []filter.Table
+	own     []sdk.TableName
 	// users counts the jobs that share the end, beyond the first.
 	users int
 	// marks is set for an end of a two-way sync whose rows are written or followed.
@@ -96,7 +94,7 @@ func (s *Session) Connect(ctx context.Context, needs Needs) (_ *Ends, err error)
 			ends.Close()
 		}
 	}()
-	if sameFile(t.Source.Path, t.Target.Path) {
+	if folder.Same(t.Source.Path, t.Target.Path) {
 		return nil, sdk.Errorf(sdk.CodeConfig, "the source and the target are the same file, %s; point [sinker] url at another", t.Source.Path)
 	}
 	if t.NoTarget {
@@ -131,7 +129,7 @@ func (s *Session) Connect(ctx context.Context, needs Needs) (_ *Ends, err error)
 	// The source gets the marker table too, or the other leg's first transactions would pass for its own.
 	for _, end := range []*End{ends.Source, ends.Target} {
 		if end != nil && end.marks {
-			if err := end.PrepareMarks(ctx, sdk.TableName(t.Marker.Table)); err != nil {
+			if err := end.PrepareMarks(ctx, t.Marker.Table); err != nil {
 				return nil, fmt.Errorf("create the marker table %s: %w", t.Marker.Table, err)
 			}
 		}
@@ -151,7 +149,7 @@ func (s *Session) bind(ctx context.Context, side string, e task.Endpoint, writes
 	use, m := plugin.Use{Label: side + " " + e.Display, Endpoint: &e, Writable: writes}, s.Task.Marker
 	marks := m != nil && (slices.Contains(roles, sdk.RoleWriteRows) || slices.Contains(roles, sdk.RoleReadChanges))
 	if marks {
-		roles, use.Mark = append(roles, sdk.RoleMark), sdk.Mark{Table: sdk.TableName(m.Table), Origin: m.From, From: m.From, To: m.To}
+		roles, use.Mark = append(roles, sdk.RoleMark), sdk.Mark{Table: m.Table, Origin: m.From, From: m.From, To: m.To}
 	}
 	p, err := s.Loader.Load(ctx, e.Plugin, roles...)
 	if err != nil {
@@ -193,7 +191,7 @@ func (e *End) Relist(ctx context.Context) (err error) {
 		return err
 	}
 	e.Listing.Relations = slices.DeleteFunc(e.Listing.Relations, func(r sdk.Relation) bool {
-		return r.Table.Schema == stateSchema || slices.Contains(e.own, filter.Table(r.Table))
+		return r.Table.Schema == stateSchema || slices.Contains(e.own, r.Table)
 	})
 	e.Listing.Schemas = slices.DeleteFunc(e.Listing.Schemas, func(name string) bool { return name == stateSchema })
 	return nil
@@ -263,10 +261,4 @@ func (s *Session) OpenCheckers(ctx context.Context, first string, role sdk.Role)
 		}
 	}
 	return opened, err
-}
-
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errors.Join(errA, errB) == nil && os.SameFile(first, second)
 }

@@ -71,7 +71,7 @@ func refOf(t *task.Task) sdk.StateRef {
 	if t.Job.OnlyChecks() {
 		kind = "/check-shards"
 	}
-	return sdk.StateRef{Table: sdk.TableName(t.Resume.Table), Task: t.ID + kind}
+	return sdk.StateRef{Table: t.Resume.Table, Task: t.ID + kind}
 }
 
 // Folder is a shard's own within a folder of logs.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/caisson-dts/caisson/host/internal/plugin"
 	"github.com/caisson-dts/caisson/host/internal/progress"
-	"github.com/caisson-dts/caisson/host/internal/selection"
 	"github.com/caisson-dts/caisson/host/internal/transform"
 	"github.com/caisson-dts/caisson/sdk"
 	"github.com/caisson-dts/caisson/sdk/abi"
@@ -163,7 +162,7 @@ func (c *copier) fill(ctx context.Context, reader *plugin.Instance, bounds abi.B
 	c.rowsRead.Add(int64(l.rows))
 	l.meter.Add(l.rows)
 	if l.renamed {
-		l.buf, err = selection.Relabel(&l.batch, c.ends.RouteShape)
+		l.buf, err = c.ends.Relabel(l.buf, &l.batch)
 	}
 	if err != nil {
 		return false, err

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caisson-dts/caisson/host/internal/filter"
+	"github.com/caisson-dts/caisson/sdk"
 )
 
 // Changes says how a source's changes are followed.
@@ -40,7 +40,7 @@ const (
 type Resume struct {
 	Type ResumeType
 	// Findings is where a check of changes keeps those that are open.
-	Table, Findings    filter.Table
+	Table, Findings    sdk.TableName
 	Endpoint           Endpoint // for ResumeFromDB
 	LogDir, ConfigFile string
 	// Interval is the time between lines of position.log.
@@ -149,9 +149,9 @@ func (d *document) instant(id string) (string, error) {
 	return "", d.errorAt(id, "must be a time such as 2025-03-01 09:00:00")
 }
 
-func (d *document) tableName(id string) (filter.Table, error) {
+func (d *document) tableName(id string) (sdk.TableName, error) {
 	schema, name, _ := strings.Cut(d.text(id), ".")
-	table := filter.Table{Schema: strings.Trim(schema, " \"`"), Name: strings.Trim(name, " \"`")}
+	table := sdk.TableName{Schema: strings.Trim(schema, " \"`"), Name: strings.Trim(name, " \"`")}
 	if table.Schema == "" || table.Name == "" {
 		return table, d.errorAt(id, "must have the form schema.table")
 	}
@@ -170,7 +170,7 @@ func (d *document) readResume(t *Task) (err error) {
 	if r.Table, err = d.tableName("[resumer] table_full_name"); err != nil {
 		return err
 	}
-	r.Findings = filter.Table{Schema: r.Table.Schema, Name: "apedts_unconsistent_rows"} //nolint:misspell // the name that ape-dts gives it
+	r.Findings = sdk.TableName{Schema: r.Table.Schema, Name: "apedts_unconsistent_rows"} //nolint:misspell // the name that ape-dts gives it
 	t.OwnTables = append(t.OwnTables, r.Table, r.Findings)
 	if r.Type == ResumeFromDB {
 		if r.Endpoint, err = d.endpoint("resumer"); err != nil {

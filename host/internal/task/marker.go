@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caisson-dts/caisson/host/internal/filter"
+	"github.com/caisson-dts/caisson/sdk"
 )
 
 // Marker is [data_marker]: how a task that is one leg of a two-way sync labels what it writes.
 type Marker struct {
-	Table    filter.Table
+	Table    sdk.TableName
 	From, To string
 	// Takes are the origins whose marked transactions are copied.
 	Takes []string

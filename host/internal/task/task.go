@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/caisson-dts/caisson/host/internal/filter"
+	"github.com/caisson-dts/caisson/sdk"
 )
 
 // MaxFileSize is the limit for a task file, in bytes.
@@ -60,7 +61,7 @@ type Task struct {
 	// Marker is nil unless the task is a leg of a two-way sync.
 	Marker *Marker
 	// OwnTables hold progress, heartbeats and DDL. They are never copied or compared.
-	OwnTables []filter.Table
+	OwnTables []sdk.TableName
 	Runtime   Runtime
 	Limits    Limits
 

@@ -45,7 +45,8 @@ func (transform) Transform(_ context.Context, in *sdk.Batch, out *sdk.BatchWrite
 
 func rewrite(shape *sdk.Shape, image []sdk.Cell) {
 	for i, cell := range image {
-		isText := cell.Kind == sdk.Value && shape.Columns[i].Type == sdk.TypeText && utf8.Valid(cell.Data)
+		// sdk.Text is what a script or an earlier transform assigned.
+		isText := (cell.Kind == sdk.Value || cell.Kind == sdk.Text) && shape.Columns[i].Type == sdk.TypeText && utf8.Valid(cell.Data)
 		if isText && !slices.Contains(shape.Key, i) {
 			image[i].Data = bytes.ToUpper(cell.Data)
 		}
