@@ -272,7 +272,7 @@ func TestSourceOnlyNeedsAWayToLoad(t *testing.T) {
 	if _, err := conformance.Run(t.Context(), astray); err == nil || !strings.Contains(err.Error(), "the URL of one database") {
 		t.Errorf("with a partner in another database: %v", err)
 	}
-	certify(t, s)
+	passWhole(t, s)
 }
 
 func TestWhatCannotBeJudgedIsAnError(t *testing.T) {
@@ -282,7 +282,7 @@ func TestWhatCannotBeJudgedIsAnError(t *testing.T) {
 		"not a WASM module":        {Path: "faults_test.go"},
 		"needs a server":           {Native: postgres.Plugin()},
 		"cannot run its setup":     {Native: transform, Setup: []string{"CREATE"}},
-		"is not a setting":         {Native: transform, Settings: settings("typo", "1")},
+		"is not a setting":         {Native: transform, Settings: setting("typo", "1")},
 		`no case of plugin faulty`: {Native: transform, Only: []string{"write"}},
 		`matches "transform/typo"`: {Native: transform, Skip: map[string]string{"transform/typo": "a reason"}},
 		"has no reason":            {Native: transform, Skip: map[string]string{"transform": " "}},

@@ -18,13 +18,15 @@ type project struct {
 	t *testing.T
 }
 
+func offline(t *testing.T) *harness.Dir {
+	dir := harness.NewDir(t)
+	dir.Env = []string{"GOPROXY=off", "GOFLAGS=", "GOWORK=off"}
+	return dir
+}
+
 func newProject(t *testing.T, kind, name string) project {
 	t.Helper()
-	dir := harness.NewDir(t)
-	dir.Env = []string{
-		"GOPROXY=off", "GOFLAGS=", "GOWORK=off", "CAISSON_CACHE_DIR=" + harness.CacheDir(),
-		"PATH=" + filepath.Dir(harness.Binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH"),
-	}
+	dir := offline(t)
 	dir.Run("plugin", "new", kind, name).Want(0, "caisson plugin test "+name+".wasm")
 	dir.Path = filepath.Join(dir.Path, name)
 	return project{dir, t}
@@ -34,8 +36,7 @@ func newProject(t *testing.T, kind, name string) project {
 func (p project) goTool(args ...string) string {
 	p.t.Helper()
 	cmd := exec.CommandContext(p.t.Context(), "go", args...)
-	cmd.Dir = p.Path
-	cmd.Env = append(cmd.Environ(), p.Env...)
+	cmd.Dir, cmd.Env = p.Path, p.Environ()
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		p.t.Fatalf("%s: %v\n%s", cmd, err, output)

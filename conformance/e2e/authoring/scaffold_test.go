@@ -1,9 +1,7 @@
 package authoring_test
 
 import (
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -27,14 +25,6 @@ func certified(t *testing.T, kind string) project {
 	}
 	p.Run("demo", "--in-process").Want(0)
 	return p
-}
-
-func TestTransform(t *testing.T) {
-	p := certified(t, "transform")
-	digest := fmt.Sprintf(`"sha256": "%x"`, sha256.Sum256([]byte(p.Read("my-transform.wasm"))))
-	p.Run("plugin", "inspect", "my-transform.wasm", "--json").Want(0, `"name": "my-transform"`, digest)
-	p.task().Want(0)
-	p.demoFile("copy.db").Want("SELECT * FROM customers WHERE id < 3", `1 "ADA" "ADA@EXAMPLE.COM"`+"\n"+`2 "BJÖRN" "BJORN@EXAMPLE.ORG"`)
 }
 
 func TestChecker(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 func TestAccountsFollowOnlyAsAsked(t *testing.T) {
 	t.Parallel()
 	my := rig.SharedMySQLPair(t)
-	p := rig.EnginePair{From: my.From, To: my.To, Task: my.Task(), Schema: my.From.Name}
+	p := my.Engine()
 	p.Both(t, "CREATE TABLE t (id int PRIMARY KEY)")
 	user := p.From.Name
 	p.From.Server.CreateDatabase(t, user+"_old")

@@ -167,8 +167,10 @@ func TestDDLIsCarriedOrStopsTheTask(t *testing.T) {
 		interrupt(run).Want(0)
 
 		carrying := []string{`filter.do_ddls = "*"`, p.Either(`extractor.ddl_meta_tb = "public.ddl"`, "")}
-		if p.IsPostgres() {
-			dir.Write("task.toml", p.Task.With(carrying...).Job("cdc", "write")).Run("install-ddl-trigger", "task.toml").Want(0)
+		if r := dir.Write("task.toml", p.Task.With(carrying...).Job("cdc", "write")).Run("install-ddl-trigger", "task.toml"); p.IsPostgres() {
+			r.Want(0)
+		} else {
+			r.Want(2, "no trigger to install")
 		}
 		run = p.Follow(t, dir, carrying...)
 		p.From.Exec(t, "ALTER TABLE t ADD d int DEFAULT 4; INSERT INTO t VALUES (3, 1, 2, 3, 5); ALTER TABLE t DROP COLUMN c",

@@ -15,7 +15,7 @@ func TestPostgresChangesKeepEveryType(t *testing.T) {
 		t.Run(string(flavour), func(t *testing.T) {
 			pg := rig.PGPairOf(t, servers.Source(t, flavour).NewDatabase(t), servers.Target(t, servers.Postgres).NewDatabase(t), rig.Fixture(t, "postgres_types.sql"),
 				`DROP TABLE types.no_columns; ALTER TABLE types."odd.""name" REPLICA IDENTITY FULL; ALTER TABLE types.others REPLICA IDENTITY FULL`)
-			p := rig.EnginePair{From: pg.From, To: pg.To, Task: pg.Task, Schema: "public"}
+			p := pg.Engine()
 			p.DropSlotsLater(t)
 			harness.Run(t, p.Task.CopyStructure()).Want(0)
 			dir := harness.NewDir(t)

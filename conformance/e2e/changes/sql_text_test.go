@@ -2,7 +2,6 @@ package changes_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -42,9 +41,10 @@ func TestSQLTextRedoesAndUndoes(t *testing.T) {
 
 		p.Client(t, awaitText(t, redo, "last"))
 		p.WantSame(t, "t", "bag")
-		lines := slices.Collect(strings.Lines(awaitText(t, undo, "last")))
-		slices.Reverse(lines)
-		p.Client(t, strings.Join(lines, ""))
+		clients, desk := harness.Commands(t, harness.Example(t, "docs/sql-text.md", "sh", 0), 2), p.Desk(t)
+		awaitText(t, undo, "last")
+		desk.Path = undo.Dir().Path
+		desk.Shell(p.Here(p.Either(clients[1], clients[0]))).Want(0)
 		rig.WantEqual(t, "the rows after the undo", before, p.To.Rows(t, all))
 		if nowhere.Await("6 changes applied"); interrupt(nowhere).Want(0).Has("logs/sql.log") {
 			t.Error("the dummy sink wrote statements")

@@ -11,22 +11,23 @@ import (
 // A table with no key would show a change that came back, as a second row.
 func TestTwoWaySyncSendsNothingBack(t *testing.T) {
 	eachSource(t, func(t *testing.T, p rig.EnginePair) {
-		back := rig.EnginePair{From: p.To, To: p.From, Schema: p.Schema, Task: harness.Between(p.To.URL(), p.From.URL(), fmt.Sprintf("filter.do_dbs = %q", p.Schema))}
+		back := rig.EnginePair{From: p.To, To: p.From}
 		back.DropSlotsLater(t)
 		p.Both(t, "CREATE TABLE t (id int PRIMARY KEY, n int); CREATE TABLE bag (s varchar(9))"+p.Either("; ALTER TABLE bag REPLICA IDENTITY FULL", ""))
-		leg := func(pair rig.EnginePair, from, to string) *harness.Process {
-			return pair.Follow(t, harness.NewDir(t), `data_marker.topo_name = "pair"`, fmt.Sprintf(`data_marker.marker = "%s.marks"`, p.Schema),
-				fmt.Sprintf("data_marker.src_node = %q", from), fmt.Sprintf("data_marker.dst_node = %q", to),
-				fmt.Sprintf("data_marker.do_nodes = %q", from), fmt.Sprintf("data_marker.ignore_nodes = %q", to))
+		there := harness.Edit(t, harness.Example(t, "docs/two-way.md", "toml", 0), "sync.marks", "shop.marks")
+		leg := func(task string) *harness.Process {
+			run := harness.NewDir(t).Write("task.toml", p.Here(task)).Start("run", "task.toml")
+			run.Await("following changes")
+			return run
 		}
-		out, home := leg(p, "east", "west"), leg(back, "west", "east")
+		out, home := leg(there), leg(harness.Edit(t, there, "east", "west", "west", "east"))
 		for i := range 20 {
 			p.From.Exec(t, fmt.Sprintf("BEGIN; INSERT INTO t VALUES (%d, 0); INSERT INTO bag VALUES ('east'); UPDATE t SET n = n + 1 WHERE id < 100; COMMIT", i))
 			p.To.Exec(t, fmt.Sprintf("INSERT INTO t VALUES (%d, 0)", 100+i), "INSERT INTO bag VALUES ('west')")
 			if i == 10 {
 				_ = out.Kill()
 				out.Wait()
-				out = leg(p, "east", "west")
+				out = leg(there)
 			}
 		}
 		// Any echo would have come before the second of these.

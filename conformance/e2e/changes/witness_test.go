@@ -21,8 +21,7 @@ func eachSource(t *testing.T, test func(*testing.T, rig.EnginePair)) {
 func newPGSource(t *testing.T) rig.EnginePair {
 	t.Helper()
 	t.Parallel()
-	pg := rig.NewPGPair(t)
-	p := rig.EnginePair{From: pg.From, To: pg.To, Task: pg.Task, Schema: "public"}
+	p := rig.NewPGPair(t).Engine()
 	p.DropSlotsLater(t)
 	return p
 }

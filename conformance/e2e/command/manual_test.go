@@ -1,8 +1,9 @@
 package command_test
 
 import (
+	"fmt"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -15,55 +16,71 @@ import (
 	"github.com/caisson-dts/caisson/conformance/internal/rig"
 )
 
-func projectFile(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(filepath.Join(harness.Root(), path))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
+// notRun has the blocks that no test takes, and why.
+var notRun = map[string]string{
+	"README.md sh 0":               "it is `task build` and the demo",
+	"README.md sh 1":               "it runs these tests",
+	"docs/abi.md batch 0":          "sdk/abi decodes it",
+	"docs/conformance.md go 0":     "it is passKit of e2e/examples",
+	"docs/conformance.md text 0":   "it is output",
+	"docs/first-migration.md sh 0": "it names the reader's servers",
+	"docs/shards.md sh 1":          "it needs Docker and a cluster",
+	"docs/testing.md go 0":         "it is a sketch",
+	"docs/testing.md go 1":         "it is a sketch",
 }
 
-func examples(t *testing.T, page, language string) (blocks []string) {
-	t.Helper()
-	for _, m := range regexp.MustCompile("(?ms)^```"+language+"\n(.*?)^```$").FindAllStringSubmatch(projectFile(t, "docs/"+page), -1) {
-		blocks = append(blocks, m[1])
+func TestEveryExampleIsRun(t *testing.T) {
+	root, taken := os.DirFS(harness.Root()), map[string]bool{}
+	tests, _ := fs.Glob(root, "conformance/e2e/*/*_test.go")
+	for _, file := range tests {
+		for _, m := range regexp.MustCompile(`harness\.Example\(t, "(\S+)", "(\w+)", ([\d, ]+)\)`).FindAllStringSubmatch(harness.ProjectFile(t, file), -1) {
+			for number := range strings.SplitSeq(m[3], ", ") {
+				taken[m[1]+" "+m[2]+" "+number] = true
+			}
+		}
 	}
-	return blocks
+	pages, _ := fs.Glob(root, "docs/*.md")
+	for _, page := range append(pages, "README.md") {
+		counts := map[string]int{}
+		for _, m := range regexp.MustCompile("(?m)^```(\\w+)$").FindAllStringSubmatch(harness.ProjectFile(t, page), -1) {
+			if block := fmt.Sprintf("%s %s %d", page, m[1], counts[m[1]]); taken[block] == (notRun[block] != "") {
+				t.Errorf("%s must be either taken by harness.Example or listed in notRun", block)
+			}
+			counts[m[1]]++
+		}
+	}
 }
 
 func TestFirstMigrationAsWritten(t *testing.T) {
 	t.Parallel()
-	pg := rig.NewPGPair(t)
-	p := rig.EnginePair{From: pg.From, To: pg.To}
+	p := rig.NewPGPair(t).Engine()
 	p.DropSlotsLater(t)
-	psql, err := p.From.Server.Program("psql")
-	if err != nil {
-		t.Fatal(err)
-	}
-	// The first block names the reader's servers.
-	script := exec.CommandContext(t.Context(), "bash", "-euxc", "trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n"+strings.Join(examples(t, "first-migration.md", "sh")[1:], ""))
-	script.Dir, script.Env = t.TempDir(), append(os.Environ(), "CAISSON_CACHE_DIR="+harness.CacheDir(),
-		"PATH="+filepath.Dir(harness.Binary(t))+":"+filepath.Dir(psql)+":"+os.Getenv("PATH"),
-		"SOURCE="+p.From.URL(), "TARGET="+p.To.URL(), "SOURCE_PASSWORD="+p.From.Server.Password, "TARGET_PASSWORD="+p.To.Server.Password)
-	output, err := script.CombinedOutput()
-	log, _ := os.ReadFile(filepath.Join(script.Dir, "migration.log"))
-	if err != nil || !regexp.MustCompile(`(?s)will be created.*position +\{.*rows are consistent: 1001.*NOT consistent.*revised 1 row.*rows are consistent`).Match(output) {
-		t.Fatalf("%v\n%s\n%s", err, output, log)
+	r := p.Desk(t).Shell(harness.Example(t, "docs/first-migration.md", "sh", 1, 2, 3, 4, 5, 6))
+	if r.Code != 0 || !regexp.MustCompile(`(?s)will be created.*position +\{.*rows are consistent: 1001.*NOT consistent.*revised 1 row.*rows are consistent`).MatchString(r.Stdout) {
+		t.Fatalf("%s\n%s", r, r.Read("migration.log"))
 	}
 	p.WantSame(t, "orders")
-	if file, _ := os.ReadFile(filepath.Join(script.Dir, "task.toml")); strings.Contains(string(file), p.From.Server.Password) {
+	if strings.Contains(r.Read("task.toml"), p.From.Server.Password) {
 		t.Error("init wrote the password")
 	}
 }
 
+func TestInstallFromAnArchive(t *testing.T) {
+	t.Parallel()
+	// `task release` takes minutes, so this packs the binary at hand as it does.
+	dir := harness.NewDir(t)
+	dir.Shell(`archive=caisson_1.2.3_linux_amd64.tar.gz
+		tar -cf - -C "$(dirname "$(command -v caisson)")" caisson | gzip -1 > $archive; sha256sum $archive > checksums.txt`).Want(0)
+	dir.Shell(harness.Example(t, "docs/install.md", "sh", 0, 1)+"complete -p caisson").Want(0, ".tar.gz: OK", "Done.", "-F __start_caisson")
+}
+
 func TestLuaExamplesRun(t *testing.T) {
 	t.Parallel()
-	dir := harness.NewDir(t).Write("clean.lua", strings.Join(examples(t, "lua.md", "lua"), ""))
+	dir := harness.NewDir(t).Write("clean.lua", harness.Example(t, "docs/lua.md", "lua", 0, 1))
 	shop := rig.SQLiteFile{T: t, Path: filepath.Join(dir.Path, "shop.db")}
 	shop.Exec(`CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT, email TEXT, password TEXT); INSERT INTO users VALUES (1, 'Ada', 'a@example.org', 'x');
 		CREATE TABLE orders (id INTEGER PRIMARY KEY); INSERT INTO orders VALUES (1)`)
-	dir.Write("task.toml", shop.To(rig.SQLiteFile{Path: "copy.db"}, `router.db_map = "main:shop"`).CopyRows()+examples(t, "lua.md", "toml")[0])
+	dir.Write("task.toml", shop.To(rig.SQLiteFile{Path: "copy.db"}, `router.db_map = "main:shop"`).CopyRows()+harness.Example(t, "docs/lua.md", "toml", 0))
 	dir.Run("try", "task.toml").Want(0, "+ region", "- password", "* email", "+ full_name", "into archive.old_orders")
 }
 
@@ -79,7 +96,7 @@ func TestManifestsShardsRunAsProcesses(t *testing.T) {
 			}
 		}
 	}
-	manifest := yaml.NewDecoder(strings.NewReader(projectFile(t, "deploy/job.yaml")))
+	manifest := yaml.NewDecoder(strings.NewReader(harness.ProjectFile(t, "docs/kubernetes/job.yaml")))
 	if first, second := manifest.Decode(&files), manifest.Decode(&job); first != nil || second != nil {
 		t.Fatal(first, second)
 	}

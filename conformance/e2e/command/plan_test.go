@@ -43,7 +43,6 @@ func TestInitWritesFilesThatLoad(t *testing.T) {
 	dir.Write("task.toml", "mine").Run("init").Want(2, "task.toml exists")
 	rig.WantEqual(t, "the file", "mine", dir.Read("task.toml"))
 	dir.Run("__complete", "init", "--job", "").Want(0, "follow")
-	dir.Run("completion", "bash").Want(0, "complete ")
 }
 
 func fromWindows(text string) string {

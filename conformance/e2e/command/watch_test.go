@@ -18,20 +18,20 @@ import (
 )
 
 // slowSync copies for some seconds, and then follows.
-func slowSync(t *testing.T, rows string, settings ...string) (rig.EnginePair, *harness.Dir) {
+func slowSync(t *testing.T, rows, sections string) (rig.EnginePair, *harness.Dir) {
 	t.Helper()
 	t.Parallel()
 	pg := rig.NewPGPair(t).Both(t, "CREATE TABLE t (id int PRIMARY KEY)")
 	pg.From.Exec(t, "INSERT INTO t SELECT generate_series(1, "+rows+"); ANALYZE t")
-	p := rig.EnginePair{From: pg.From, To: pg.To}
+	p := pg.Engine()
 	p.DropSlotsLater(t)
-	return p, harness.NewDir(t).Write("task.toml", pg.Task.With("extractor.max_rps = 1000", "extractor.batch_size = 100").With(settings...).Job("snapshot_and_cdc", "write"))
+	return p, harness.NewDir(t).Write("task.toml", pg.Task.With("extractor.max_rps = 1000", "extractor.batch_size = 100").Job("snapshot_and_cdc", "write")+sections)
 }
 
 func TestProgressOnATerminal(t *testing.T) {
-	_, dir := slowSync(t, "4000")
+	_, dir := slowSync(t, "4000", "")
 	run := exec.CommandContext(t.Context(), harness.Binary(t), "run", "task.toml")
-	run.Dir, run.Env = dir.Path, append(os.Environ(), "TERM=xterm", "CAISSON_CACHE_DIR="+harness.CacheDir())
+	run.Dir, run.Env = dir.Path, append(dir.Environ(), "TERM=xterm")
 	terminal, err := pty.Start(run)
 	if err != nil {
 		t.Fatal(err)
@@ -62,7 +62,7 @@ func get(t *testing.T, url string) string {
 }
 
 func TestMetricsAndJSONLog(t *testing.T) {
-	p, dir := slowSync(t, "7000", "metrics.http_port = 0", `metrics.labels = ["env=test"]`)
+	p, dir := slowSync(t, "7000", harness.Edit(t, harness.Example(t, "docs/watching.md", "toml", 0), "9090", "0"))
 	run := dir.Start("run", "--log-format", "json", "task.toml")
 	run.Await("/metrics")
 	server := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(run.Output())
@@ -72,13 +72,13 @@ func TestMetricsAndJSONLog(t *testing.T) {
 			t.Fatalf("%s lacks %s:\n%s\n%s", path, text, get(t, server+path), run.Output())
 		}
 	}
-	await("/metrics", `caisson_table_expected_rows{env="test",table="public.t"} 7000`)
+	await("/metrics", `caisson_table_expected_rows{env="prod",table="public.t",team="shop"} 7000`)
 	await("/healthz", "200 OK\nfollowing")
 	p.From.Exec(t, "INSERT INTO t VALUES (-1), (-2)")
-	await("/metrics", `caisson_changes_applied_total{env="test"} 2`)
-	await("/metrics", `caisson_rows_written_total{env="test"} 7002`)
+	await("/metrics", `caisson_changes_applied_total{env="prod",team="shop"} 2`)
+	await("/metrics", `caisson_rows_written_total{env="prod",team="shop"} 7002`)
 	await("/metrics", "caisson_lag_seconds")
-	dir.Run("status", "task.toml").Want(0, "1 table finished", `"type":"PgCdc"`)
+	dir.Shell(harness.Example(t, "docs/watching.md", "sh", 0)).Want(0, "1 table finished", `"type":"PgCdc"`)
 
 	p.To.Server.Exec(t, "ALTER DATABASE "+p.To.Name+" ALLOW_CONNECTIONS false", "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'caisson' AND datname = '"+p.To.Name+"'")
 	p.From.Exec(t, "INSERT INTO t VALUES (-3)")

@@ -16,10 +16,13 @@ func TestMain(m *testing.M) { os.Exit(servers.Main(m)) }
 
 func example(path string) string { return filepath.Join(harness.Root(), "plugins", "examples", path) }
 
-// rustModule builds NAME.rs of a folder. Barely optimized, it compiles quickly and runs fast enough.
+// quickRust compiles quickly, and runs fast enough.
+const quickRust = "-C opt-level=1 -C overflow-checks=on -C lto=off"
+
+// rustModule builds NAME.rs of a folder.
 func rustModule(t *testing.T, dir, name string) string {
 	t.Helper()
-	module, err := harness.BuildRust(servers.Rustc(t), filepath.Join(dir, name+".rs"), "-C opt-level=1 -C overflow-checks=on -C lto=off")
+	module, err := harness.BuildRust(servers.Rustc(t), filepath.Join(dir, name+".rs"), quickRust)
 	if err != nil {
 		t.Fatal(err)
 	}

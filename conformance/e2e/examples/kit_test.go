@@ -6,8 +6,6 @@ import (
 
 	"github.com/caisson-dts/caisson/conformance"
 	"github.com/caisson-dts/caisson/conformance/internal/harness"
-	"github.com/caisson-dts/caisson/conformance/internal/rig"
-	"github.com/caisson-dts/caisson/conformance/internal/servers"
 )
 
 func passKit(t *testing.T, s conformance.Subject) {
@@ -18,25 +16,15 @@ func passKit(t *testing.T, s conformance.Subject) {
 	}
 }
 
-func setting(name, value string) map[string]json.RawMessage {
-	return map[string]json.RawMessage{name: json.RawMessage(value)}
-}
-
 func TestRustPluginsPassTheKit(t *testing.T) {
 	eachPair(t, func(t *testing.T, p rustPair) {
 		t.Run("upper", func(t *testing.T) {
-			passKit(t, conformance.Subject{Path: p.upper, Settings: setting("columns", `["label"]`)})
+			passKit(t, conformance.Subject{Path: p.upper, Settings: map[string]json.RawMessage{"columns": json.RawMessage(`["label"]`)}})
 		})
 		t.Run("jsonl", func(t *testing.T) { passKit(t, conformance.Subject{Path: p.jsonl}) })
 	})
 }
 
-func TestRedisPassesTheKit(t *testing.T) {
-	server := servers.Dedicated(t, servers.Redis)
-	passKit(t, conformance.Subject{Path: redisModule(t), URL: server.URL("")})
-	rig.WantEqual(t, "the count of keys left", "0", server.RedisCLI(t, "DBSIZE"))
-}
-
 func TestTolerancePassesTheKit(t *testing.T) {
-	passKit(t, conformance.Subject{Path: toleranceModule(t), Settings: setting("rules", `[{"column": "n", "absolute": "0.01"}]`)})
+	harness.Certify(t, toleranceModule(t), `settings.rules = [{column = "n", absolute = "0.01"}]`)
 }

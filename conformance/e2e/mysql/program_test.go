@@ -170,7 +170,7 @@ func TestMySQLRandomSchemas(t *testing.T) {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
 			p := rig.SharedMySQLPair(t)
-			mysqlGame.Hold(t, seed, rig.EnginePair{From: p.From, To: p.To, Task: p.Task(), Schema: p.From.Name})
+			mysqlGame.Hold(t, seed, p.Engine())
 		})
 	}
 }

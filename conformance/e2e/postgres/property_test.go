@@ -61,7 +61,7 @@ func TestPostgresRandomSchemas(t *testing.T) {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
 			p := rig.NewPGPair(t)
-			pgGame.Hold(t, seed, rig.EnginePair{From: p.From, To: p.To, Task: p.Task, Schema: "public"})
+			pgGame.Hold(t, seed, p.Engine())
 		})
 	}
 }

@@ -68,3 +68,29 @@ func TestShardsShareACopyAndAVerdict(t *testing.T) {
 		dir.Run("status", "copy.toml").Want(1, "missing: 2")
 	})
 }
+
+func TestShardsMeetInAThirdDatabase(t *testing.T) {
+	t.Parallel()
+	p := rig.NewPGPair(t).Both(t, "CREATE TABLE t (id int PRIMARY KEY)").Engine()
+	p.From.Exec(t, "INSERT INTO t SELECT generate_series(1, 3000); ANALYZE t")
+	third := p.From.Server.NewDatabase(t)
+	task := p.Task.With("extractor.chunk_rows = 1000", `resumer.resume_type = "from_db"`, fmt.Sprintf("resumer.url = %q", third.URL()))
+	dir := harness.NewDir(t).Write("copy.toml", task.CopyRows()).Write("check.toml", task.Job("snapshot", "check"))
+	both := func(dir *harness.Dir, file string, code int) {
+		t.Helper()
+		dir.Run("run", "--shard", "0/2", file)
+		dir.Run("status", file).Want(1, "missing: 1")
+		dir.Run("run", "--shard", "1/2", file).Want(code, "all 2 shards have finished")
+	}
+	both(dir, "copy.toml", 0)
+	p.WantSame(t, "t")
+	both(dir, "check.toml", 0)
+	dir.Shell("mv logs/check/shard-0 earlier").Want(0)
+
+	p.To.Exec(t, "DELETE FROM t WHERE id % 100 = 0")
+	both(dir, "check.toml", 3)
+	rig.WantEqual(t, "our schemas in the target", "0", p.To.Value(t, "SELECT count(*) FROM pg_namespace WHERE nspname ~ '^ape'"))
+	// With the earlier run's folder, a revision would leave that shard's rows out.
+	dir.Shell("rm -r logs/check/shard-0; mv earlier logs/check/shard-0").Want(0)
+	dir.Run(p.URLs("revise", "logs/check")...).Want(1, "of another run: logs/check/shard-0")
+}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/caisson-dts/caisson/conformance/internal/harness"
+	"github.com/caisson-dts/caisson/conformance/internal/servers"
 	"github.com/caisson-dts/caisson/conformance/internal/tenancy"
 )
 
@@ -48,4 +49,19 @@ func TestBadPolicies(t *testing.T) {
 	a.Run("run", "--policy", "absent.toml", "home/task.toml").Want(2, "absent.toml")
 	// An unset shell variable must not turn the policy off.
 	a.Run("run", "--policy", "", "home/task.toml").Want(2, "policy")
+}
+
+func TestManualsPolicy(t *testing.T) {
+	a, db := newTenant(t), servers.Source(t, servers.Postgres).NewDatabase(t)
+	db.Exec(t, "CREATE TABLE t AS SELECT generate_series(1, 10) n")
+	a.Dir.Env = []string{"ACME_SOURCE_PASSWORD=" + db.Server.Password}
+	a.Write("acme.toml", harness.Edit(t, harness.Example(t, "docs/security.md", "toml", 0),
+		"/srv/tenants/acme", a.at("home"), "/var/log/caisson", a.at("usage"), "db.acme.example:5432", db.Server.Address()))
+	a.Write("home/task.toml", discard(harness.Task{
+		setting("extractor.url", db.Server.As(db.Server.User, "").URL(db.Name)), setting("extractor.password", "${ACME_SOURCE_PASSWORD}"), setting("filter.do_dbs", "public"),
+	}))
+	a.Shell(harness.Edit(t, harness.Example(t, "docs/security.md", "sh", 0), "/etc/caisson", a.Path, "/srv/tenants/acme", a.at("home"))).Want(0, allRead)
+	if record, err := tenancy.TakeRecord(a.at("usage")); err != nil || record.Tenant != "acme" {
+		t.Errorf("want a record of acme, got %+v and %v", record, err)
+	}
 }

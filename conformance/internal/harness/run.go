@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -22,6 +24,8 @@ type Dir struct {
 	Path string
 	// Env is added to the environment.
 	Env []string
+	// Programs is a folder that scripts search after the binary's.
+	Programs string
 	// Patience is how long a run may take.
 	Patience time.Duration
 }
@@ -83,17 +87,45 @@ type Process struct {
 // Start starts the binary. It is killed when the test ends.
 func (d *Dir) Start(args ...string) *Process {
 	d.t.Helper()
-	binary := Binary(d.t)
+	return d.start(Binary(d.t), args...)
+}
+
+// Shell runs a bash script, which stops at the first command that fails.
+func (d *Dir) Shell(script string) *Result {
+	d.t.Helper()
+	return d.StartShell(script).Wait()
+}
+
+// StartShell starts a script. It is killed when the test ends, with all that it started.
+func (d *Dir) StartShell(script string) *Process {
+	d.t.Helper()
+	return d.start("bash", "-euo", "pipefail", "-c", script)
+}
+
+func (d *Dir) start(program string, args ...string) *Process {
+	d.t.Helper()
 	ctx, cancel := context.WithTimeout(d.t.Context(), d.Patience)
 	d.t.Cleanup(cancel)
-	p := &Process{dir: d, cmd: exec.CommandContext(ctx, binary, args...), stdout: d.capture(), stderr: d.capture()}
+	p := &Process{dir: d, cmd: exec.CommandContext(ctx, program, args...), stdout: d.capture(), stderr: d.capture()}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = d.Path, p.stdout, p.stderr
-	p.cmd.Env = append(append(os.Environ(), "CAISSON_CACHE_DIR="+CacheDir()), d.Env...)
+	p.cmd.Env = d.Environ()
+	if program == "bash" {
+		p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		p.cmd.Cancel = func() error { return syscall.Kill(-p.Pid, syscall.SIGKILL) }
+	}
 	if err := p.cmd.Start(); err != nil {
 		d.t.Fatal(err)
 	}
 	p.Process = p.cmd.Process
 	return p
+}
+
+// Environ is the environment of the folder's runs, with the binary on the PATH.
+func (d *Dir) Environ() []string {
+	d.t.Helper()
+	own := filepath.Dir(Binary(d.t))
+	path := strings.Join([]string{own, cmp.Or(d.Programs, own), os.Getenv("PATH")}, string(os.PathListSeparator))
+	return append(append(os.Environ(), "CAISSON_CACHE_DIR="+CacheDir(), "PATH="+path), d.Env...)
 }
 
 // CacheDir is where tests keep compiled plugins, apart from the user's own.

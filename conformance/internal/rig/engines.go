@@ -13,21 +13,15 @@ import (
 type EnginePair struct {
 	From, To *servers.Database
 	Task     harness.Task
-	// schema is where unqualified tables are.
+	// Schema is where unqualified tables are.
 	Schema string
 }
 
 // EachEngine runs a test on PostgreSQL and on MySQL.
 func EachEngine(t *testing.T, test func(*testing.T, EnginePair)) {
 	t.Helper()
-	t.Run("postgres", func(t *testing.T) {
-		p := NewPGPair(t)
-		test(t, EnginePair{p.From, p.To, p.Task, "public"})
-	})
-	t.Run("mysql", func(t *testing.T) {
-		p := SharedMySQLPair(t)
-		test(t, EnginePair{p.From, p.To, p.Task(), p.From.Name})
-	})
+	t.Run("postgres", func(t *testing.T) { test(t, NewPGPair(t).Engine()) })
+	t.Run("mysql", func(t *testing.T) { test(t, SharedMySQLPair(t).Engine()) })
 }
 
 // Client runs a script on the target through the engine's own client.

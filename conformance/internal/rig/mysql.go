@@ -38,6 +38,9 @@ func SharedMySQLPair(t *testing.T) MySQLPair {
 	return NewMySQLPair(t, source, target)
 }
 
+// Engine is the pair as tests of either engine take it.
+func (p MySQLPair) Engine() EnginePair { return EnginePair{p.From, p.To, p.Task(), p.From.Name} }
+
 // Both runs SQL on each side.
 func (p MySQLPair) Both(t *testing.T, scripts ...string) {
 	t.Helper()

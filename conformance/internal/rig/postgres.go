@@ -46,6 +46,9 @@ func PGPairOf(t *testing.T, from, to *servers.Database, setup ...string) PGPair 
 	return PGPair{from, to, harness.Between(from.URL(), to.URL(), `filter.do_dbs = "*"`, PGNoRoles)}
 }
 
+// Engine is the pair as tests of either engine take it.
+func (p PGPair) Engine() EnginePair { return EnginePair{p.From, p.To, p.Task, "public"} }
+
 // Both runs SQL on each side.
 func (p PGPair) Both(t *testing.T, sql string) PGPair {
 	t.Helper()
