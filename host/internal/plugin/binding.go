@@ -51,7 +51,7 @@ type Binding struct {
 // Bind checks the plugin's settings, and grants what it wants of the endpoint.
 func (p *Plugin) Bind(ctx context.Context, use Use) (*Binding, error) {
 	b := &Binding{Plugin: p, label: use.Label, tap: use.Tap, mark: use.Mark, config: sdk.Config{MaxRowBytes: int(p.loader.Limits.Row)}}
-	if p.digest != "" && use.Endpoint != nil { // a URL need not say which plugin reads it
+	if p.digest != "" && use.Endpoint != nil && use.Label != "plugin "+p.Name { // a URL need not say which plugin reads it
 		b.label = fmt.Sprintf("%.150s (plugin %s)", use.Label, p.Name)
 	}
 	var err error

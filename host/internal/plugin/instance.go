@@ -63,6 +63,14 @@ func (p *Plugin) start(ctx context.Context, files *sandbox.Files, label string) 
 		in.native = abi.NewServer(p.native, lender{in})
 		return in, nil
 	}
+	if files != nil {
+		// A busy disk is no more the plugin's own time than a busy server is.
+		files = new(*files)
+		files.Waiting = func() func() {
+			in.slot.Pause()
+			return in.slot.Resume
+		}
+	}
 	in.slot.Enter()
 	guest, err := p.module.Start(ctx, lender{in}, files)
 	in.slot.Pause()

@@ -27,13 +27,15 @@ type Files struct {
 	Writable bool
 	// Denied is told each name that the guest was refused.
 	Denied func(name string)
+	// Waiting is called as the guest starts to wait for the disk, and done when that is over.
+	Waiting func() (done func())
 }
 
 // GuestPath is where the guest finds the file.
 func (f *Files) GuestPath() string { return path.Join(guestDir, filepath.Base(f.Path)) }
 
 func (f *Files) config() wazero.FSConfig {
-	view := &fileView{dir: sysfs.DirFS(filepath.Dir(f.Path)), main: filepath.Base(f.Path), writable: f.Writable, denied: f.Denied}
+	view := &fileView{dir: sysfs.DirFS(filepath.Dir(f.Path)), main: filepath.Base(f.Path), writable: f.Writable, denied: f.Denied, waiting: f.Waiting}
 	for _, suffix := range f.Suffixes {
 		view.beside = append(view.beside, view.main+suffix)
 	}
@@ -49,6 +51,7 @@ type fileView struct {
 	beside   []string
 	writable bool
 	denied   func(name string)
+	waiting  func() (done func())
 	open     int
 }
 
@@ -81,7 +84,7 @@ func (v *fileView) OpenFile(name string, flag wasi.Oflag, _ fs.FileMode) (wasi.F
 
 func (v *fileView) lend(file wasi.File) wasi.File {
 	v.open++
-	return &lent{File: file, view: v}
+	return &lent{File: file, view: v, waiting: v.waiting}
 }
 
 func (v *fileView) granted(name string) bool {

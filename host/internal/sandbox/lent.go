@@ -14,7 +14,8 @@ type lent struct {
 	// view is nil once it is closed.
 	view *fileView
 	// paid is a size that the file has, or has been charged for.
-	paid int64
+	paid    int64
+	waiting func() (done func())
 }
 
 func (f *lent) Write(p []byte) (int, wasi.Errno) {
@@ -37,6 +38,16 @@ func (f *lent) Truncate(size int64) wasi.Errno {
 		return wasi.EIO
 	}
 	return f.File.Truncate(size)
+}
+
+func (f *lent) Sync() wasi.Errno {
+	defer f.waiting()()
+	return f.File.Sync()
+}
+
+func (f *lent) Datasync() wasi.Errno {
+	defer f.waiting()()
+	return f.File.Datasync()
 }
 
 // reach charges the hole between the file's end and an offset: it takes no disk, until it is copied.
