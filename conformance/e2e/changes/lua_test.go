@@ -63,7 +63,7 @@ func TestLuaOnUpdatesAndDeletes(t *testing.T) {
 func TestLuaStopsAtAChangeThatDoesNotFit(t *testing.T) {
 	eachSource(t, func(t *testing.T, p rig.EnginePair) {
 		p.Both(t, "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 1), (2, 2)")
-		dir := harness.NewDir(t).Write("s.lua", "")
+		dir := rig.QuickDir(t).Write("s.lua", "")
 		interrupt(p.Follow(t, dir, `processor.lua_code_file = "s.lua"`)).Want(0)
 		p.From.Exec(t, "BEGIN; UPDATE t SET n = 3 WHERE id = 1; DELETE FROM t WHERE id = 2; COMMIT")
 		for script, says := range map[string]string{

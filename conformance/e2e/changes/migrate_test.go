@@ -79,7 +79,7 @@ func TestKillsLoseNothing(t *testing.T) {
 func TestMigrateWithoutFollowingResumes(t *testing.T) {
 	eachSource(t, func(t *testing.T, p rig.EnginePair) {
 		p.OpenBank(t)
-		dir := harness.NewDir(t).Write("s.lua", `if tb == "notes" then after.what = "new" end`)
+		dir := rig.QuickDir(t).Write("s.lua", `if tb == "notes" then after.what = "new" end`)
 		dir.Env = []string{"CAISSON_CRASH_AT=batch:3"}
 		dir.Run(p.URLs("migrate", "--lua", "s.lua")...).Want(1, "killed")
 		dir.Env = nil
@@ -153,7 +153,7 @@ func TestLargeTransactionsArriveWhole(t *testing.T) {
 func TestDDLIsCarriedOrStopsTheTask(t *testing.T) {
 	eachSource(t, func(t *testing.T, p rig.EnginePair) {
 		p.Both(t, "CREATE TABLE t (id int PRIMARY KEY, a int, b int)")
-		dir := harness.NewDir(t)
+		dir := rig.QuickDir(t)
 		interrupt(p.Follow(t, dir)).Want(0)
 		const swap = "ALTER TABLE t RENAME COLUMN a TO x; ALTER TABLE t RENAME COLUMN b TO a; ALTER TABLE t RENAME COLUMN x TO b"
 		change := p.Either("BEGIN; "+swap+"; ALTER TABLE t ADD c int; COMMIT", "ALTER TABLE t CHANGE a b int, CHANGE b a int, ADD c int")
@@ -188,7 +188,7 @@ func TestDDLIsCarriedOrStopsTheTask(t *testing.T) {
 func TestTheWindowEndsOnAnIdleSource(t *testing.T) {
 	eachSource(t, func(t *testing.T, p rig.EnginePair) {
 		p.Both(t, "CREATE TABLE t (id int PRIMARY KEY)")
-		dir := harness.NewDir(t)
+		dir := rig.QuickDir(t)
 		interrupt(p.Follow(t, dir)).Want(0)
 		nextSecond := func() string {
 			at := time.Now().Truncate(time.Second).Add(time.Second)
@@ -237,7 +237,7 @@ func TestLostConnectionsAreRetried(t *testing.T) {
 func TestASecondRunWaitsForTheFirst(t *testing.T) {
 	eachSource(t, func(t *testing.T, p rig.EnginePair) {
 		p.Both(t, "CREATE TABLE t (id int PRIMARY KEY)")
-		dir := harness.NewDir(t)
+		dir := rig.QuickDir(t)
 		first := p.Follow(t, dir, "sinker.replace = false")
 		second := dir.Start("run", "task.toml")
 		second.Await("holds its lock")

@@ -155,7 +155,7 @@ func TestPostgresSeesColumnsThatOnlyLookTheSame(t *testing.T) {
 		t.Run(says, func(t *testing.T) {
 			p := newPGSource(t)
 			p.From.Exec(t, "CREATE TABLE t (id int PRIMARY KEY, a int, b int); INSERT INTO t VALUES (1, 2, 3), (7, 8, 9)")
-			dir := harness.NewDir(t)
+			dir := rig.QuickDir(t)
 			run := dir.Start(p.URLs("migrate", "--follow")...)
 			run.Await("following changes")
 			interrupt(run).Want(0)

@@ -103,7 +103,7 @@ func TestManifestsShardsRunAsProcesses(t *testing.T) {
 	p := rig.NewPGPair(t).Both(t, "CREATE TABLE t AS SELECT generate_series(1, 9) id")
 	// Pods share no files.
 	pod := func() *harness.Dir {
-		dir := harness.NewDir(t)
+		dir := rig.QuickDir(t)
 		dir.Env = []string{"JOB_NAME=check-1", "SOURCE_URL=" + p.From.URL(), "TARGET_URL=" + p.To.URL()}
 		if err := os.Mkdir(filepath.Join(dir.Path, "task"), 0o750); err != nil {
 			t.Fatal(err)

@@ -56,7 +56,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	p, user := rig.NewPGPair(t).Both(t, "CREATE TABLE t (id int PRIMARY KEY, s text)"), servers.UniqueName()
 	p.From.Exec(t, "INSERT INTO t VALUES (1, 'a'); CREATE ROLE "+user+" SUPERUSER LOGIN PASSWORD $$"+password+"$$")
 	t.Cleanup(func() { p.From.Exec(t, "DROP ROLE "+user) })
-	dir := harness.NewDir(t).Write("my script.lua", fromWindows("-- ü\nafter.s = after.s .. [[é\n]]\n"))
+	dir := rig.QuickDir(t).Write("my script.lua", fromWindows("-- ü\nafter.s = after.s .. [[é\n]]\n"))
 	dir.Env = []string{"PASSWORD=" + password}
 	source := "postgres://" + p.From.Server.Address() + "/" + p.From.Name
 	for name, text := range map[string]string{

@@ -14,7 +14,7 @@ func TestCheckCommandAndItsOptions(t *testing.T) {
 		comment := map[bool]string{true: "COMMENT ON COLUMN t.a IS '%s'", false: "ALTER TABLE t MODIFY a int COMMENT '%s'"}[p.Schema == "public"]
 		p.From.Exec(t, "CREATE TABLE t (a int, b varchar(20), c int)", fmt.Sprintf(comment, "new"), "CREATE INDEX only_here ON t (c)")
 		p.To.Exec(t, "CREATE TABLE t (b varchar(10), a int)", fmt.Sprintf(comment, "old"), "CREATE INDEX own ON t (a)")
-		dir := harness.NewDir(t)
+		dir := rig.QuickDir(t)
 		check := func(flags ...string) *harness.Result {
 			return dir.Run(append([]string{"check", "--from", p.From.URL(), "--to", p.To.URL(), "--ignore-kind", "rbac"}, flags...)...)
 		}
@@ -45,8 +45,8 @@ func TestCheckCommandAndItsOptions(t *testing.T) {
 func TestCheckReadsTheTargetAgain(t *testing.T) {
 	rig.EachEngine(t, func(t *testing.T, p rig.EnginePair) {
 		p.From.Exec(t, "CREATE TABLE t (a int)")
-		harness.Run(t, p.Task.With("checker.recheck_count = 2").CheckStructure()).Want(3, "1 missing")
-		dir := harness.NewDir(t).Write("task.toml", p.Task.With("checker.recheck_count = 50", "checker.recheck_interval_secs = 1").CheckStructure())
+		rig.Quickly(t, p.Task.With("checker.recheck_count = 2").CheckStructure()).Want(3, "1 missing")
+		dir := rig.QuickDir(t).Write("task.toml", p.Task.With("checker.recheck_count = 50", "checker.recheck_interval_secs = 1").CheckStructure())
 		run := dir.Start("run", "task.toml")
 		run.Await("reading the target again")
 		p.From.Exec(t, "CREATE TABLE later (a int)") // the source is read once

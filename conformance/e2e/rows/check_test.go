@@ -76,7 +76,7 @@ func TestReviseAndReviewGoPastTheCaps(t *testing.T) {
 		p.Both(t, "CREATE TABLE t (id int PRIMARY KEY, v int)")
 		p.From.Exec(t, "INSERT INTO t SELECT i, i FROM "+numbers(4)+" WHERE i <= 4000")
 		p.To.Exec(t, "INSERT INTO t SELECT i, 0 FROM "+numbers(4)+" WHERE i > 2000 AND i <= 6000")
-		dir := harness.NewDir(t)
+		dir := rig.QuickDir(t)
 		dir.Run(p.URLs("check")...).Want(3, "2000 missing, 2000 different, 2000 only in the target")
 		rig.WantEqual(t, "lines", 1000, len(logged(t, dir, "miss.log")))
 		dir.Run(p.URLs("check", "--review", "logs/check")...).Want(3, "2000 missing, 2000 different, 2000 only in the target")
@@ -93,7 +93,7 @@ func TestRecheckForgivesRowsInFlight(t *testing.T) {
 	rig.EachEngine(t, func(t *testing.T, p rig.EnginePair) {
 		p.Both(t, "CREATE TABLE t (id int PRIMARY KEY)")
 		p.From.Exec(t, "INSERT INTO t VALUES (1), (2)")
-		dir := harness.NewDir(t).Write("task.toml", check(p, "checker.recheck_count = 2", "checker.recheck_interval_secs = 2"))
+		dir := rig.QuickDir(t).Write("task.toml", check(p, "checker.recheck_count = 2", "checker.recheck_interval_secs = 2"))
 		run := dir.Start("run", "task.toml")
 		run.Await("again")
 		p.To.Exec(t, "INSERT INTO t VALUES (1)")
@@ -118,7 +118,7 @@ func TestASampleIsSpreadAndSaysSo(t *testing.T) {
 func TestAMaskedCopyIsVerified(t *testing.T) {
 	rig.EachEngine(t, func(t *testing.T, p rig.EnginePair) {
 		p.From.Exec(t, "CREATE TABLE t (id int PRIMARY KEY, mail varchar(20), price decimal(6,2)); INSERT INTO t SELECT i, 'secret', 1 FROM "+numbers(2))
-		dir := harness.NewDir(t).Write("s.lua", `if after.id > 50 then row_type = "" else after.mail = "u" .. after.id; after.id = after.id + 100; after.price = "2.5" end`)
+		dir := rig.QuickDir(t).Write("s.lua", `if after.id > 50 then row_type = "" else after.mail = "u" .. after.id; after.id = after.id + 100; after.price = "2.5" end`)
 		dir.Run(p.URLs("migrate", "--lua", "s.lua")...).Want(0, "structures are consistent", "rows are consistent: 50 checked")
 		dir.Run(p.URLs("check", "--rows-only")...).Want(3)
 		p.To.Exec(t, "UPDATE t SET mail = 'secret' WHERE id = 107; DELETE FROM t WHERE id = 108")
@@ -144,7 +144,7 @@ func TestASliceNeverDeletesTheRest(t *testing.T) {
 	pg := rig.NewPGPair(t).Both(t, "CREATE TABLE t (id int PRIMARY KEY, part int); INSERT INTO t VALUES (1, 1), (2, 2), (3, 2)")
 	pg.To.Exec(t, "DELETE FROM t WHERE id = 1; UPDATE t SET part = 1 WHERE id = 3; INSERT INTO t VALUES (4, 1)")
 	p := rig.EnginePair{From: pg.From, To: pg.To, Task: pg.Task.With(`extractor.check_log_dir = "logs/check"`)}
-	dir, slice := harness.NewDir(t).Write("s.lua", ""), `filter.where_conditions = [{ db = "public", tb = "t", condition = "part = 1" }]`
+	dir, slice := rig.QuickDir(t).Write("s.lua", ""), `filter.where_conditions = [{ db = "public", tb = "t", condition = "part = 1" }]`
 	for _, settings := range [][]string{{slice}, {slice, `processor.lua_code_file = "s.lua"`}} {
 		dir.Task(check(p, settings...)).Want(3, "no repair deletes them")
 		rig.WantEqual(t, "review.sql", "", dir.Log("review.sql"))

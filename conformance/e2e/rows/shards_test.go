@@ -16,7 +16,7 @@ func TestShardsShareACopyAndAVerdict(t *testing.T) {
 		p.From.Exec(t, "INSERT INTO big (n) SELECT i FROM "+numbers(4)+" ORDER BY i; INSERT INTO words SELECT concat('w', i) FROM "+numbers(3)+"; INSERT INTO bag SELECT i % 7 FROM "+numbers(3),
 			p.Either("ANALYZE", "ANALYZE TABLE big, words, bag"))
 		task := p.Task.With("extractor.chunk_rows = 1000", "extractor.parallel_size = 1", "checker_output.output_html = true")
-		dir := harness.NewDir(t).Write("copy.toml", task.CopyRows()).Write("check.toml", task.Job("snapshot", "check"))
+		dir := rig.QuickDir(t).Write("copy.toml", task.CopyRows()).Write("check.toml", task.Job("snapshot", "check"))
 		shard := func(index int, file string, env ...string) *harness.Process {
 			dir.Env = env
 			defer func() { dir.Env = nil }()
@@ -75,7 +75,7 @@ func TestShardsMeetInAThirdDatabase(t *testing.T) {
 	p.From.Exec(t, "INSERT INTO t SELECT generate_series(1, 3000); ANALYZE t")
 	third := p.From.Server.NewDatabase(t)
 	task := p.Task.With("extractor.chunk_rows = 1000", `resumer.resume_type = "from_db"`, fmt.Sprintf("resumer.url = %q", third.URL()))
-	dir := harness.NewDir(t).Write("copy.toml", task.CopyRows()).Write("check.toml", task.Job("snapshot", "check"))
+	dir := rig.QuickDir(t).Write("copy.toml", task.CopyRows()).Write("check.toml", task.Job("snapshot", "check"))
 	both := func(dir *harness.Dir, file string, code int) {
 		t.Helper()
 		dir.Run("run", "--shard", "0/2", file)

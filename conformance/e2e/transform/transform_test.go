@@ -71,7 +71,7 @@ func TestScriptValuesFitOrStop(t *testing.T) {
 			"after.typo = 1": "typo", "after.n = {}": "table", "after.n = print": "function", `row_type = "upsert"`: "row_type",
 			"after.id = after.id * 1.5": "s.lua:1", `io.open("s.lua")`: "s.lua:1", "os.exit(0)": "s.lua:1", `require("os")`: "s.lua:1", `dofile("s.lua")`: "s.lua:1",
 		} {
-			runScript(t, p.Task, script).Want(1, says)
+			rig.QuickDir(t).Write("s.lua", script).Task(p.Task.With(`processor.lua_code_file = "s.lua"`).CopyRows()).Want(1, says)
 		}
 		runScript(t, p.Task, "after.n = 7 // 2").Want(2, "s.lua:1", "math.idiv")
 		rig.WantEqual(t, "rows after the failures", "0", p.To.Value(t, "SELECT count(*) FROM t"))

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,6 +25,8 @@ type Dir struct {
 	Path string
 	// Env is added to the environment.
 	Env []string
+	// Flags are added to each command.
+	Flags []string
 	// Programs is a folder that scripts search after the binary's.
 	Programs string
 	// Patience is how long a run may take.
@@ -87,7 +90,7 @@ type Process struct {
 // Start starts the binary. It is killed when the test ends.
 func (d *Dir) Start(args ...string) *Process {
 	d.t.Helper()
-	return d.start(Binary(d.t), args...)
+	return d.start(Binary(d.t), slices.Concat(args, d.Flags)...)
 }
 
 // Shell runs a bash script, which stops at the first command that fails.
@@ -175,7 +178,7 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 }
 
 func poll(holds func() bool) bool {
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}

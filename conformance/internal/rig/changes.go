@@ -127,7 +127,7 @@ func (p EnginePair) BankBusiness(t *testing.T, seed int) (stop func()) {
 					p.Either("DELETE FROM notes WHERE ctid = (SELECT ctid FROM notes WHERE n = %[3]d LIMIT 1)", "DELETE FROM notes WHERE n = %[3]d LIMIT 1"),
 				}[random.IntN(7)]
 				// Clashes and deadlocks are part of the business.
-				if _, err := session.Query(t.Context(), fmt.Sprintf("BEGIN;"+sql+"; COMMIT; SELECT %[4]d, "+p.Either("pg_sleep", "sleep")+"(0.005)", a, b, n, spare)); err != nil {
+				if _, err := session.Query(t.Context(), fmt.Sprintf("BEGIN;"+sql+"; COMMIT; SELECT %[4]d, "+p.Either("pg_sleep", "sleep")+"(0.01)", a, b, n, spare)); err != nil {
 					_, _ = session.Query(t.Context(), "ROLLBACK")
 				}
 			}

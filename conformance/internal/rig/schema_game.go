@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caisson-dts/caisson/conformance/internal/harness"
 	"github.com/caisson-dts/caisson/conformance/internal/servers"
 )
 
@@ -105,15 +104,6 @@ func (g SchemaGame) Hold(t *testing.T, seed int, p EnginePair) {
 		}
 		g.Fill(t, p.To)
 	}
-}
-
-// Quickly runs a task with no sandbox, for tests that run hundreds. A soak has time for the .wasm.
-func Quickly(t *testing.T, task string) *harness.Result {
-	t.Helper()
-	if Soaking {
-		return harness.Run(t, task)
-	}
-	return harness.NewDir(t).Write("task.toml", task).Run("run", "--in-process", "task.toml")
 }
 
 var destructive = regexp.MustCompile(`(?i)\b(DROP (TABLE|COLUMN|INDEX|CONSTRAINT|VIEW|TYPE|SEQUENCE|SCHEMA|DATABASE|TRIGGER|FUNCTION)|TRUNCATE TABLE)\b`)
