@@ -113,9 +113,10 @@ func (t *trial) tryLoad(rows ...sdk.Row) error {
 	return err
 }
 
+// load keeps its calls short, so that a slow plugin on a busy machine is not taken to loop.
 func (t *trial) load(tb *table, changes ...change) {
-	if len(changes) > 0 {
-		t.must("loading the rows", t.tryLoad(tb.rows(changes...)...))
+	for part := range slices.Chunk(changes, usualBounds.MaxRows) {
+		t.must("loading the rows", t.tryLoad(tb.rows(part...)...))
 	}
 }
 

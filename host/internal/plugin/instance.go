@@ -145,7 +145,11 @@ func (in *Instance) Call(ctx context.Context, op abi.Op, req abi.Message) (reply
 	}
 	in.sockets.SetPatience(in.patience(op))
 	defer context.AfterFunc(ctx, in.sockets.Close)()
-	in.slot.Enter()
+	if op == abi.OpDumpTestRows {
+		in.slot.EnterLong()
+	} else {
+		in.slot.Enter()
+	}
 	if in.guest != nil {
 		reply, err = in.guest.Call(ctx, op, req)
 	} else {

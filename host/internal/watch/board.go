@@ -25,7 +25,9 @@ type Slot struct {
 	call    atomic.Uint32
 	running atomic.Bool
 	taken   atomic.Bool
-	label   [244]byte
+	// long is set in a call that may take longCall times the limit.
+	long  atomic.Bool
+	label [240]byte
 }
 
 // Board is a set of slots, and a tally.
@@ -104,9 +106,17 @@ func (b *Board) Claim(label string) (*Slot, error) {
 	return nil, fmt.Errorf("a task may have %d plugin instances; lower parallel_size", maxSlots)
 }
 
+const longCall = 5
+
 // Enter marks the start of a call.
-func (s *Slot) Enter() {
+func (s *Slot) Enter() { s.enter(false) }
+
+// EnterLong is Enter for a call whose work has no bound, such as the kit's dump of a table.
+func (s *Slot) EnterLong() { s.enter(true) }
+
+func (s *Slot) enter(long bool) {
 	if s != nil {
+		s.long.Store(long)
 		s.call.Add(1)
 		s.running.Store(true)
 	}

@@ -53,6 +53,8 @@ func (s *Sampler) Sample(elapsed, limit time.Duration) (busiest string, err erro
 		s.totals[slot.name()] += elapsed
 		if call := slot.call.Load(); call != s.calls[i] {
 			s.calls[i], s.spent[i] = call, 0
+		} else if slot.long.Load() {
+			s.spent[i] += elapsed / longCall
 		} else {
 			s.spent[i] += elapsed
 		}

@@ -47,3 +47,24 @@ func TestSamplerChargesOnlyThePluginsOwnTimeInOneCall(t *testing.T) {
 	slot.Release()
 	pass("released", 1, tenth, false)
 }
+
+func TestALongCallHasFiveTimesTheLimit(t *testing.T) {
+	board := watch.NewBoard()
+	slot, err := board.Claim("sink")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sampler := watch.NewSampler(board)
+	samples := func() (n int) {
+		for err = nil; err == nil && n < 1000; n++ {
+			_, err = sampler.Sample(watch.Interval, 10*watch.Interval)
+		}
+		return n
+	}
+	slot.EnterLong()
+	long := samples()
+	slot.Enter()
+	if usual := samples(); long != 52 || usual != 12 {
+		t.Errorf("a long call was stopped at sample %d, and the next call at %d", long, usual)
+	}
+}
