@@ -16,6 +16,7 @@ func (d *document) readINI(source string) error {
 		known   = true
 		line    int
 		last    = map[string]value{}
+		slips   = map[string]*Error{}
 	)
 	for l := range strings.Lines(source) {
 		line++
@@ -46,7 +47,15 @@ func (d *document) readINI(source string) error {
 		} else if k, ok := findKey(section, name); ok {
 			last[k.id()] = value{line, []string{content}}
 		} else if len(d.warnings) <= maxWarnings {
+			if id := meantGuard(section, name); id != "" {
+				slips[id] = d.errorf(line, keyLabel(section, name), "%s", unknownKey(section, name))
+			}
 			d.warn(d.errorf(line, keyLabel(section, name), "%s", unknownKey(section, name)))
+		}
+	}
+	for _, id := range guards {
+		if _, set := last[id]; !set && slips[id] != nil {
+			return slips[id]
 		}
 	}
 	byLine := func(a, b string) int { return cmp.Compare(last[a].line, last[b].line) }
@@ -56,6 +65,24 @@ func (d *document) readINI(source string) error {
 		}
 	}
 	return nil
+}
+
+// guards are the keys without which a task writes what, or where, it was told not to. A slip in
+// the name of one is more than a warning.
+var guards = []string{
+	"[sinker] sink_type", "[sinker] replace", "[sinker] reverse", "[processor] lua_code_file", "[router] db_map", "[router] tb_map", "[router] col_map",
+	"[filter] ignore_dbs", "[filter] ignore_tbs", "[filter] ignore_cols", "[filter] where_conditions",
+}
+
+// meantGuard returns the guard that an unknown key is a misspelling of, or is in the wrong section.
+func meantGuard(section, name string) string {
+	best, near := nearest(name, keysOf(section))
+	for _, id := range guards {
+		if k := keysByID[id]; k.name == name || near && k.section == section && k.name == best {
+			return id
+		}
+	}
+	return ""
 }
 
 func (d *document) iniSection(header string, line int) (name string, known bool, err error) {

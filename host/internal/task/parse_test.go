@@ -83,6 +83,19 @@ func TestUnknownKeyWarnsInINI(t *testing.T) {
 	}
 }
 
+func TestASlipInAGuardingKeyStopsINI(t *testing.T) {
+	for slip, want := range map[string]string{
+		"[sinker]\nrepalce=false":    "f.ini:11: [sinker] repalce: unknown key; did you mean replace?",
+		"ignore_tb=a.t":              "did you mean ignore_tbs?",
+		"[router]\nignore_tbs=a.t":   "it belongs under [filter]",
+		"ignore_tb=a.t\nignore_tbs=": "",
+	} {
+		if _, err := Parse("f.ini", []byte(baseINI+slip), nil); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%q: got %v, want %q", slip, err, want)
+		}
+	}
+}
+
 func TestTOMLTables(t *testing.T) {
 	got, err := Parse("f.toml", []byte(baseTOML+`where_conditions = [{db="a", tb="t", condition="s = '$${x}'"}]
 [router]

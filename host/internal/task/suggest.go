@@ -42,18 +42,24 @@ func unknownSection(name string) string {
 	return fmt.Sprintf("unknown section; the nearest known one is [%s]", best)
 }
 
-func unknownKey(section, name string) string {
-	var siblings, homes []string
+// keysOf names the keys of a section that are in use.
+func keysOf(section string) (names []string) {
 	for _, k := range keys {
-		switch {
-		case k.status == retired || k.status == removed:
-		case k.section == section:
-			siblings = append(siblings, k.name)
-		case k.name == name:
+		if k.section == section && k.status != retired && k.status != removed {
+			names = append(names, k.name)
+		}
+	}
+	return names
+}
+
+func unknownKey(section, name string) string {
+	var homes []string
+	for _, k := range keys {
+		if k.name == name && k.section != section && k.status != retired && k.status != removed {
 			homes = append(homes, "["+k.section+"]")
 		}
 	}
-	best, near := nearest(name, siblings)
+	best, near := nearest(name, keysOf(section))
 	switch {
 	case near:
 		return fmt.Sprintf("unknown key; did you mean %s?", best)
