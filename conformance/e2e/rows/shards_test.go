@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/caisson-dts/caisson/conformance/internal/harness"
 	"github.com/caisson-dts/caisson/conformance/internal/rig"
@@ -74,7 +75,8 @@ func TestShardsMeetInAThirdDatabase(t *testing.T) {
 	p := rig.NewPGPair(t).Both(t, "CREATE TABLE t (id int PRIMARY KEY)").Engine()
 	p.From.Exec(t, "INSERT INTO t SELECT generate_series(1, 3000); ANALYZE t")
 	third := p.From.Server.NewDatabase(t)
-	task := p.Task.With("extractor.chunk_rows = 1000", `resumer.resume_type = "from_db"`, fmt.Sprintf("resumer.url = %q", third.URL()))
+	third.Exec(t, "CREATE TABLE t (id int PRIMARY KEY)")
+	task := p.Task.With(`global.task_id = "shared"`, "extractor.chunk_rows = 1000", `resumer.resume_type = "from_db"`, fmt.Sprintf("resumer.url = %q", third.URL()))
 	dir := rig.QuickDir(t).Write("copy.toml", task.CopyRows()).Write("check.toml", task.Job("snapshot", "check"))
 	both := func(dir *harness.Dir, file string, code int) {
 		t.Helper()
@@ -87,7 +89,21 @@ func TestShardsMeetInAThirdDatabase(t *testing.T) {
 	both(dir, "check.toml", 0)
 	dir.Shell("mv logs/check/shard-0 earlier").Want(0)
 
+	// That verdict is not one on other databases or tables, nor on rows that a later check found wrong.
+	edited := func(edits ...string) *harness.Dir {
+		return dir.Write("other.toml", harness.Edit(t, dir.Read("check.toml"), edits...))
+	}
+	edited(`"*"`, `"public"`).Run("status", "other.toml").Want(1, "the saved results are for")
+	edited(p.To.URL(), p.From.URL()).Run("status", "other.toml").Want(1, "the saved results are for")
 	p.To.Exec(t, "DELETE FROM t WHERE id % 100 = 0")
+	time.Sleep(time.Second) // a summary's times are whole seconds
+	dir.Run("run", "check.toml").Want(3)
+	dir.Run("status", "check.toml").Want(1, "the later check")
+
+	dir.Run("run", "--shard", "0/2", "check.toml")
+	edited(p.To.URL(), third.URL()).Run("run", "--shard", "1/2", "other.toml").Want(2, "is another database")
+	edited(p.To.URL(), p.To.Server.At("localhost").URL(p.To.Name)).Run("run", "--shard", "1/2", "other.toml").Want(3, "30 missing")
+
 	both(dir, "check.toml", 3)
 	rig.WantEqual(t, "our schemas in the target", "0", p.To.Value(t, "SELECT count(*) FROM pg_namespace WHERE nspname ~ '^ape'"))
 	// With the earlier run's folder, a revision would leave that shard's rows out.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/caisson-dts/caisson/host/internal/folder"
 	"github.com/caisson-dts/caisson/host/internal/shard"
@@ -39,4 +40,11 @@ func (s *Summary) ShardFolders(dir string) (current, other []string) {
 		}
 	}
 	return current, other
+}
+
+// Overturns reports whether s is of a check with no shards that came after theirs, and was not consistent.
+func (s *Summary) Overturns(shards *Summary) bool {
+	ended, err := time.Parse(time.RFC3339, s.End)
+	begun, _ := time.Parse(time.RFC3339, shards.Start)
+	return err == nil && !s.Consistent && s.FinishedShards == 0 && ended.After(begun)
 }

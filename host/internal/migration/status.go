@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/caisson-dts/caisson/host/internal/check"
+	"github.com/caisson-dts/caisson/host/internal/checklog"
 	"github.com/caisson-dts/caisson/host/internal/checkpoint"
 	"github.com/caisson-dts/caisson/host/internal/logging"
 	"github.com/caisson-dts/caisson/host/internal/selection"
@@ -82,12 +83,19 @@ func (s *status) shards(ctx context.Context, round shard.Standing) (differs bool
 		return false, incomplete
 	}
 	merged, err := check.Merge(round)
-	if err != nil {
+	if err = cmp.Or(err, round.Answers(s.Task)); err != nil {
 		return false, err
+	}
+	if round.Plan != nil {
+		s.say("compared", "%s with %s", round.Source.Address, round.Target.Address)
 	}
 	if s.say("begun", "%s", merged.Start); incomplete != nil {
 		s.say("so far", "%s", merged.Counts)
 		return false, incomplete
+	}
+	// A check with no shards saves nothing in the target, so only its logs can tell of it.
+	if last, _ := checklog.ReadSummary(s.Task.Check.Dir); !merged.Differs() && last.Overturns(merged) {
+		return false, sdk.Errorf(sdk.CodeConflict, "the shards found no difference, but the later check in %s was not consistent; run the shards again", s.Task.Check.Dir)
 	}
 	for _, verdict := range merged.Verdicts() {
 		s.say("verdict", "%s", verdict)

@@ -31,7 +31,7 @@ func (r *round) keepShare(ctx context.Context, feeds []*feed, transforms bool) (
 		}
 		places[offer.Table], offers = len(offers), append(offers, offer)
 	}
-	shares, err := r.shard.Divide(ctx, offers)
+	shares, err := r.shard.Divide(ctx, r.ends, offers)
 	if err != nil {
 		return nil, err
 	}

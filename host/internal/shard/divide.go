@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -37,8 +38,11 @@ type Share struct {
 }
 
 // Divide returns this shard's shares, by the first plan that any shard offered.
-func (r *Round) Divide(ctx context.Context, offers []Offer) (map[sdk.TableName]Share, error) {
+func (r *Round) Divide(ctx context.Context, ends *session.Ends, offers []Offer) (map[sdk.TableName]Share, error) {
 	err := r.update(ctx, func(now Standing, change *sdk.StateChange) error {
+		if err := r.meet(now, ends); err != nil {
+			return err
+		}
 		if r.Plan = now.Plan; r.Plan != nil {
 			return nil
 		}

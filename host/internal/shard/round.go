@@ -40,6 +40,9 @@ type Standing struct {
 	Scope string `json:"scope"`
 	// Plan is nil until a shard has made it.
 	Plan []allotment `json:"plan"`
+	// Source and Target are saved with the plan.
+	Source End `json:"source,omitzero"`
+	Target End `json:"target,omitzero"`
 	// Results are those of the shards that have finished, by their numbers.
 	Results map[int]json.RawMessage `json:"-"`
 }

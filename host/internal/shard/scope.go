@@ -33,8 +33,8 @@ func scopeOf(t *task.Task) (string, error) {
 	for name, p := range t.Plugins {
 		plugins[name] = p.Settings
 	}
-	// Shards may reach a server by different addresses, so those are left to the task's id.
+	// Shards may reach a server by different addresses, so those are left to [End.admit].
 	c := t.Check
 	settings, err := json.Marshal([]any{script, t.Transforms, t.Checkers, plugins, t.Convert, c.SamplePercent, c.Structures, c.IgnoreKinds, c.IgnoreColumnOrder, c.IgnoreComments})
-	return fmt.Sprintf("%s; transforms and checks %.4x", t.Resume.Scope, sha256.Sum256(settings)), err
+	return fmt.Sprintf("%s; the transforms, [convert] and [checker] with the digest %.4x", t.Resume.Scope, sha256.Sum256(settings)), err
 }

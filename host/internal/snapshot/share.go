@@ -21,7 +21,7 @@ func (c *copier) keepShare(ctx context.Context) error {
 		}
 		offers = append(offers, offer)
 	}
-	shares, err := c.Round.Divide(ctx, offers)
+	shares, err := c.Round.Divide(ctx, c.ends, offers)
 	c.tables = slices.DeleteFunc(c.tables, func(t *table) bool { return shares[t.Table].Part == 0 })
 	for _, t := range c.tables {
 		share := shares[t.Table]
