@@ -57,7 +57,7 @@ func fromServer(e *pgconn.PgError) error {
 	case class == "28":
 		out.Code, fix = sdk.CodeAuth, "check the user and password"
 	case e.Code == "3D000":
-		out.Code, fix = sdk.CodeNotFound, "create the database, or correct the url"
+		out.Code, fix = sdk.CodeNotFound, "create the database, or name another at the end of the url"
 	case e.Code == statePrivilege && strings.Contains(e.Message, "row-level security"):
 		out.Code, fix = sdk.CodePermission, "use the table's owner, or an account with BYPASSRLS"
 	case e.Code == statePrivilege:

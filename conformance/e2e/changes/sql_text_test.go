@@ -61,3 +61,22 @@ func TestUndoStopsWithoutTheOldValues(t *testing.T) {
 		t.Errorf("the undo would insert half a row:\n%s", text)
 	}
 }
+
+func TestDiscardingLeavesANamedSlotAndTheSQLAlone(t *testing.T) {
+	p := newPGSource(t)
+	p.Both(t, "CREATE TABLE t (id int PRIMARY KEY)")
+	slot, dir := fmt.Sprintf("extractor.slot_name = %q", p.From.Name), rig.QuickDir(t)
+	interrupt(p.Follow(t, dir, slot)).Want(0)
+	p.From.Exec(t, "INSERT INTO t VALUES (1), (2)")
+	dry := asText(t, p, "dummy", slot)
+	dry.Await("2 changes applied")
+	interrupt(dry).Want(0)
+	run := p.Follow(t, dir, slot)
+	p.AwaitSame(t, run, "t")
+	interrupt(run).Want(0)
+
+	text := asText(t, p, "sql")
+	p.From.Exec(t, "INSERT INTO t VALUES (3)")
+	written := awaitText(t, text, "INSERT")
+	rig.WantEqual(t, "sql.log", written, text.Dir().Run("cutover", "task.toml").Want(2, "keeps no progress").Read("logs/sql.log"))
+}

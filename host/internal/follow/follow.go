@@ -129,8 +129,16 @@ func Run(interruptible context.Context, s *session.Session, job Job) (Result, er
 	if flushErr := f.Store.Flush(); err != nil || flushErr != nil {
 		return f.result, errors.Join(err, flushErr)
 	}
-	_ = reader.Acknowledge(ctx, f.applied) // the next run would tell it too
+	_ = f.acknowledge(ctx, reader, f.applied) // the next run would tell it too
 	return f.result, nil
+}
+
+// acknowledge leaves a named slot where it is if the changes are discarded: another task may need them.
+func (f *follower) acknowledge(ctx context.Context, reader *plugin.Instance, at sdk.Position) error {
+	if c := f.Task.Changes; f.Task.NoTarget && !c.AsSQL && c.Options["slot_name"] != "" {
+		at = sdk.Position{}
+	}
+	return reader.Acknowledge(ctx, at)
 }
 
 // startReader waits for the slot of a run that has just died.
@@ -179,7 +187,7 @@ func (f *follower) read(ctx context.Context, reader *plugin.Instance, free chan 
 			f.mu.Lock()
 			saved := f.saved
 			f.mu.Unlock()
-			if err := reader.Acknowledge(ctx, saved); err != nil {
+			if err := f.acknowledge(ctx, reader, saved); err != nil {
 				return err
 			}
 		case l := <-free:

@@ -13,6 +13,7 @@ import (
 	"github.com/caisson-dts/caisson/host/internal/check"
 	"github.com/caisson-dts/caisson/host/internal/session"
 	"github.com/caisson-dts/caisson/host/internal/structure"
+	"github.com/caisson-dts/caisson/host/internal/task"
 	"github.com/caisson-dts/caisson/sdk"
 )
 
@@ -91,6 +92,8 @@ func (s *syncing) checkCutOver(ctx context.Context) (over bool, err error) {
 		return true, s.cleanUp(ctx) // an earlier one may have been cut short
 	case s.store.Note(noteCutover) != "":
 		return true, sdk.Errorf(sdk.CodeConflict, "task %s has been cut over, so the target may be in use; --init starts a new migration", s.Task.ID)
+	case s.Cutover && s.Task.Resume.Type == task.ResumeNever:
+		return true, sdk.Errorf(sdk.CodeConfig, "%s keeps no progress, so there is nothing to cut over; if the source has a slot for it, drop that with SQL", s.Task.File)
 	case s.Cutover && position.Text == "":
 		return true, sdk.Errorf(sdk.CodeNotFound, "there is no migration to cut over: the target has no position of task %s; give the same URLs or task file as before", s.Task.ID)
 	case !s.Cutover: // a request that its maker left behind must not end this run

@@ -213,7 +213,7 @@ func (r *run) claim(ctx context.Context, ends *session.Ends) error {
 			return err
 		}
 	}
-	if at, _ := r.store.Position(); !r.begun && r.Task.Changes.AsSQL {
+	if at, _ := r.store.Position(); !r.begun && r.Task.Changes.AsSQL && !r.Cutover {
 		if at.Text == "" {
 			if err := sqltext.SetAside(r.Session); err != nil {
 				return err
