@@ -80,6 +80,7 @@ tasks:
   lint-module:
     internal: true
     dir: "{{.DIR}}"
+    env: {GOGC: "200"}
     cmds:
       - go vet ./...
       - GOOS=wasip1 GOARCH=wasm go vet {{.WASM}}

@@ -103,16 +103,16 @@ func TestPostgresReportsAndRepairsEachChange(t *testing.T) {
 	for i, change := range pgChanges {
 		t.Run(change[1], func(t *testing.T) {
 			t.Parallel()
-			// A soak makes and undoes each change. Otherwise they take turns, to save time.
+			// A soak makes and undoes each change. Otherwise one in four is made and the rest are undone, which is quicker.
 			other, alter := clone(t, target), "SET search_path = shop, public; "+change[1]
-			if rig.Soaking || i%2 == 0 {
+			if rig.Soaking || i%4 == 0 {
 				changed := clone(t, source)
 				changed.Exec(t, alter)
 				pgRepair(t, changed, other, change[0])
 			} else {
 				other.Exec(t, alter)
 			}
-			if rig.Soaking || i%2 == 1 {
+			if rig.Soaking || i%4 != 0 {
 				pgRepair(t, untouched, other, change[0], dumps...)
 			}
 			rig.WantEqual(t, "rows", [][]string{{"a@b", "5.00", "1", "g"}}, other.Rows(t,

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/caisson-dts/caisson/host/internal/task"
 )
@@ -28,7 +29,8 @@ type Policy struct {
 }
 
 var (
-	tenantForm   = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@-]{0,63}$`)
+	// Counted repeats take milliseconds to compile, which most runs need not pay.
+	tenantForm   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@-]{0,63}$`) })
 	digestForm   = regexp.MustCompile(`^[0-9a-f]{64}$`)
 	variableForm = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
@@ -46,7 +48,7 @@ func Parse(name string, text []byte) (*Policy, error) {
 	if p.Folder == "" {
 		return nil, fmt.Errorf(`%s: folder is missing; give the tenant one, as folder = "/srv/tenants/NAME"`, name)
 	}
-	if !tenantForm.MatchString(p.Tenant) {
+	if !tenantForm().MatchString(p.Tenant) {
 		return nil, fmt.Errorf("%s: tenant must be up to 64 letters, digits and _.@-; set it", name)
 	}
 	p.Folder, p.UsageDir = p.path(p.Folder), p.path(cmp.Or(p.UsageDir, "usage"))

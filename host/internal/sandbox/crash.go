@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/caisson-dts/caisson/sdk"
 )
@@ -18,9 +19,14 @@ const (
 var (
 	// Go indents the further lines of a panic's message.
 	goReason = regexp.MustCompile(`(?m)^(?:panic|fatal error): .*(?:\n\t.*)*`)
-	goFrame  = regexp.MustCompile(`(?m)^(\S{1,300})\([^()\n]*\)\n\t(.{1,400}:\d+)(?: .*)?$`)
+	// Counted repeats take milliseconds to compile, which most runs need not pay.
+	goFrame = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^(\S{1,300})\([^()\n]*\)\n\t(.{1,400}:\d+)(?: .*)?$`)
+	})
 	// Rust prints the place, and the message below it. In WASM it has no stack to print.
-	rustPanic = regexp.MustCompile(`(?m)^thread .* panicked at (.{1,400}:\d+):\d+:\n((?s:.*?))(?:\nnote: |\nstack backtrace:|\n?\z)`)
+	rustPanic = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^thread .* panicked at (.{1,400}:\d+):\d+:\n((?s:.*?))(?:\nnote: |\nstack backtrace:|\n?\z)`)
+	})
 )
 
 // crash is why and where a plugin's runtime gave up.
@@ -46,7 +52,7 @@ func findCrash(printed string) (c crash, found bool) {
 		// With its indent, a secret of several lines would not be masked.
 		return crash{strings.ReplaceAll(printed[at[0]:at[1]], "\n\t", "\n"), goFrames(printed[at[1]:]), at[0]}, true
 	}
-	if m := rustPanic.FindStringSubmatchIndex(printed); m != nil {
+	if m := rustPanic().FindStringSubmatchIndex(printed); m != nil {
 		return crash{"panic: " + printed[m[4]:m[5]], []frame{{place: printed[m[2]:m[3]]}}, m[0]}, true
 	}
 	return crash{}, false
@@ -58,7 +64,7 @@ func goFrames(trace string) []frame {
 		trace, _, _ = strings.Cut(rest, "\n\n")
 	}
 	var frames []frame
-	for _, m := range goFrame.FindAllStringSubmatch(trace, -1) {
+	for _, m := range goFrame().FindAllStringSubmatch(trace, -1) {
 		switch function := m[1]; {
 		case function == "panic":
 			frames = nil // those were deferred calls
