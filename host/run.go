@@ -94,7 +94,7 @@ func act(ctx context.Context, s *session.Session, req request) (result Result, e
 	case job == task.StructCopy:
 		_, err = structure.Copy(ctx, s, nil, structure.Everything, false)
 	case job.OnlyChecks():
-		result.Differs, err = check.Run(ctx, s)
+		result.Differs, _, err = check.Run(ctx, s)
 	case job == task.Revise:
 		result.Rows, err = rowcheck.Revise(ctx, s)
 	default:

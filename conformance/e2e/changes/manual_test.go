@@ -19,7 +19,7 @@ func TestManualsCutovers(t *testing.T) {
 		run := harness.NewDir(t).StartShell(commands[0])
 		run.Await("following changes")
 		p.From.Exec(t, "INSERT INTO orders VALUES (2, 20)")
-		if !run.Dir().Shell(commands[1]).Want(0, "found no difference").Has("logs/check/report.html") {
+		if !run.Dir().Shell(commands[1]).Want(0, "structures are consistent", "rows are consistent: 2 checked").Has("logs/check/report.html") {
 			t.Error("there is no report")
 		}
 		run.Wait().Want(0, "rows are consistent: 2 checked")

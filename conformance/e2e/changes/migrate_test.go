@@ -51,6 +51,18 @@ func TestMigrateFollowsAndCutsOver(t *testing.T) {
 	})
 }
 
+func TestCutoverTellsOfARowThatOnlyTheTargetHas(t *testing.T) {
+	eachSource(t, func(t *testing.T, p rig.EnginePair) {
+		p.From.Exec(t, orders)
+		run := harness.NewDir(t).Start(p.URLs("migrate", "--follow")...)
+		run.Await("following changes")
+		p.To.Exec(t, "INSERT INTO orders VALUES (7, 70)")
+		const verdict = "rows are NOT consistent: 1 checked, 0 missing, 0 different, 1 only in the target"
+		harness.NewDir(t).Run(p.URLs("cutover")...).Want(3, verdict, run.Dir().Path)
+		run.Wait().Want(3, verdict)
+	})
+}
+
 // TestKillsLoseNothing is what `task soak` runs with many seeds. Each kills the worker five times.
 func TestKillsLoseNothing(t *testing.T) {
 	for seed := range rig.Seeds(1) {

@@ -16,14 +16,14 @@ import (
 	"github.com/caisson-dts/caisson/sdk"
 )
 
-// Run reports whether anything differs. It is an error if something could not be compared.
-func Run(ctx context.Context, s *session.Session) (differs bool, err error) {
+// Run reports whether anything differs, and the verdict in words. It is an error if something could not be compared.
+func Run(ctx context.Context, s *session.Session) (differs bool, verdicts []string, err error) {
 	summary := checklog.NewSummary()
 	if err := compare(ctx, s, summary, nil); err != nil {
-		return false, err
+		return false, nil, err
 	}
 	announce(s, summary)
-	return summary.Differs(), Unread(summary)
+	return summary.Differs(), summary.Verdicts(), Unread(summary)
 }
 
 // compare fills in the summary, and writes the logs. round may be nil.

@@ -23,9 +23,10 @@ const (
 	requestDone  = "done"
 	// requestChecking comes before the answer, if the task checks.
 	requestChecking = "checking"
-	requestAgrees   = "consistent: "
-	requestDiffers  = "differs: "
-	failedPrefix    = "failed: "
+	// The lines of the verdict follow these two.
+	requestAgrees  = "consistent\n"
+	requestDiffers = "differs\n"
+	failedPrefix   = "failed: "
 )
 
 const (
@@ -63,12 +64,11 @@ func (r *run) askForCutover(ctx context.Context) (done bool, err error) {
 			return false, err
 		case answer == requestDone:
 			return true, nil
-		case agrees:
-			r.Log.Info("the check found no difference; logs are in " + strings.TrimPrefix(answer, requestAgrees))
-			return true, nil
-		case differs:
-			r.Log.Info("the target is NOT consistent; logs are in " + strings.TrimPrefix(answer, requestDiffers))
-			r.differs = true
+		case agrees || differs:
+			for _, line := range strings.Split(answer, "\n")[1:] {
+				r.Log.Info(line)
+			}
+			r.differs = differs
 			return true, nil
 		case failed:
 			return false, sdk.Errorf(sdk.CodeConflict, "%s", reason)
@@ -161,15 +161,15 @@ func (s *syncing) cleanUp(ctx context.Context) error {
 		if err := s.store.Tell(ctx, noteCutover, requestChecking); err != nil {
 			return err
 		}
-		var err error
-		s.checked = true
-		if s.differs, err = check.Run(ctx, s.Session); err != nil {
+		differs, verdicts, err := check.Run(ctx, s.Session)
+		if s.checked, s.differs = true, differs; err != nil {
 			return fmt.Errorf("the cutover is done, but %w", err)
 		}
-		dir, _ := filepath.Abs(s.Task.Check.Dir)
-		if answer = requestAgrees + dir; s.differs {
-			answer = requestDiffers + dir
+		if answer = requestAgrees; differs {
+			answer = requestDiffers
 		}
+		dir, _ := filepath.Abs(s.Task.Check.Dir)
+		answer += strings.Join(append(verdicts, "the check's logs are in "+dir), "\n")
 	}
 	return errors.Join(s.store.Tell(ctx, noteCutover, answer), s.store.Finish())
 }

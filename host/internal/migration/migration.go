@@ -85,7 +85,7 @@ func Run(ctx context.Context, s *session.Session, opts Options) (rows int64, dif
 		return rows, r.differs, err
 	}
 	if s.Task.Job == task.RowCopy && s.Task.Check.Any() {
-		differs, err = check.Run(ctx, s)
+		differs, _, err = check.Run(ctx, s)
 	} else {
 		differs, err = r.inline.Verdict()
 	}
