@@ -162,7 +162,8 @@ func (s *syncing) cleanUp(ctx context.Context) error {
 			return err
 		}
 		differs, verdicts, err := check.Run(ctx, s.Session)
-		if s.checked, s.differs = true, differs; err != nil {
+		s.checked, s.differs = true, differs
+		if err != nil {
 			return fmt.Errorf("the cutover is done, but %w", err)
 		}
 		if answer = requestAgrees; differs {
